@@ -1,0 +1,1 @@
+"""The `convert` step: from sources to a dataset folder."""

@@ -1,0 +1,64 @@
+"""From merged queries to a dataset in memory."""
+
+from collections.abc import Iterator
+
+from toolret_beir.conversion.kept_ids import repair_ids
+from toolret_beir.conversion.merging import Merged, dialogue_links, merge_queries, merge_tools, replace_lone_surrogates
+from toolret_beir.conversion.reading import Source
+from toolret_beir.folder.dataset import Dataset
+from toolret_beir.folder.manifest import Manifest
+from toolret_beir.progress import log
+from toolret_beir.records import Hit, NegativeRow, Qrels, Query, Tool, positives, split_precedence
+from toolret_beir.splitting import assign_splits, find_leaks
+
+
+class Assembly:
+    """The sources' tools and queries. Queries may be withdrawn from `merged` before `dataset` is called."""
+
+    def __init__(self, sources: list[Source]) -> None:
+        self.manifest = Manifest(sources=[source.record for source in sources])
+        self._note("renamed_ids", repair_ids(sources))
+        self.tools = merge_tools(sources)
+        self.merged: dict[str, Merged] = merge_queries(sources)
+        records: list[Tool | Query] = [*self.tools.values(), *(entry.query for entry in self.merged.values())]
+        if changed := replace_lone_surrogates(records):
+            log.warning("Replaced lone surrogates with U+FFFD in %d records: UTF-8 cannot hold them.", changed)
+            self._note("lone_surrogates", changed)
+
+    def dataset(self, shares: dict[str, float]) -> Dataset:
+        queries = {query_id: entry.query for query_id, entry in self.merged.items()}
+        labels = {query_id: entry.labels() for query_id, entry in self.merged.items()}
+        settled = {
+            query_id: max(filter(None, by_split), key=split_precedence)
+            for query_id, by_split in labels.items()
+            if None not in by_split
+        }
+        texts = {query_id: query.text for query_id, query in queries.items()}
+        assigned = assign_splits(texts, settled, shares, dialogue_links(self.merged))
+        qrels: dict[str, Qrels] = {}
+        for query_id, by_split in labels.items():
+            for split, grades in by_split.items():
+                qrels.setdefault(split or assigned[query_id], {})[query_id] = grades
+        ordered = {split: qrels[split] for split in sorted(qrels, key=split_precedence)}
+        dataset = Dataset(self.tools, queries, ordered, self.manifest)
+        if settled and (leaks := find_leaks(dataset)):
+            self.manifest.leaks = len(leaks)
+            log.warning(
+                "The sources' own splits leak: %s held-out queries have a copy or near copy in an earlier split, "
+                "such as %s and %s. They were kept.",
+                f"{len(leaks):,}",
+                *next(iter(leaks.items())),
+            )
+        return dataset
+
+    def given_negatives(self, qrels: Qrels) -> Iterator[NegativeRow]:
+        for query_id, grades in qrels.items():
+            if query_id in self.merged and (given := self.merged[query_id].given_negatives()):
+                right = positives(grades)
+                wrong = [tool_id for tool_id in given if tool_id not in right]
+                self._note("given_negatives_that_were_positives", len(given) - len(wrong))
+                yield NegativeRow(query_id, [Hit(tool_id) for tool_id in right], [Hit(tool_id) for tool_id in wrong])
+
+    def _note(self, change: str, count: int) -> None:
+        if count:
+            self.manifest.changes[change] = self.manifest.changes.get(change, 0) + count

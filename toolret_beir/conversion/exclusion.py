@@ -1,0 +1,47 @@
+"""`--exclude`: keeping other datasets' queries out."""
+
+import os
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import TypeVar
+
+from toolret_beir.converters.base import Skip
+from toolret_beir.errors import ToolretError
+from toolret_beir.files import StrPath, portable_name
+from toolret_beir.ids import normal_text
+from toolret_beir.near_copies import match_near_copies
+from toolret_beir.opening import open_dataset
+
+Key = TypeVar("Key")
+
+
+class Exclusion:
+    def __init__(self, references: Sequence[StrPath]) -> None:
+        self.records: list[dict[str, str]] = []
+        """What the manifest says of each excluded dataset."""
+        self._texts: list[str] = []
+        self._names: list[str] = []
+        for reference in map(os.fspath, references):
+            dataset = open_dataset(reference)
+            if not dataset.queries:
+                raise ToolretError(f"--exclude {reference} holds no queries. Name the dataset with the test queries.")
+            name = portable_name(reference)
+            self.records.append({"name": name, "fingerprint": dataset.fingerprint()})
+            self._texts += [query.text for query in dataset.queries.values()]
+            self._names += [f"{query_id} in {name}" for query_id in dataset.queries]
+
+    def matches(self, texts: dict[Key, str]) -> dict[Key, Skip]:
+        if not self._texts:
+            return {}
+        exact = {normal_text(text): at for at, text in enumerate(self._texts)}
+        near = match_near_copies(list(texts.values()), self._texts)
+        skips = {}
+        for at, (key, text) in enumerate(texts.items()):
+            if (match := exact.get(normal_text(text))) is not None:
+                kind = "exact copy"
+            elif at in near:
+                match, kind = near[at][0], f"near copy ({near[at][1]:.2f})"
+            else:
+                continue
+            skips[key] = Skip("excluded", f"{kind} of {self._names[match]}: {self._texts[match][:300]}")
+        return skips

@@ -1,0 +1,1 @@
+"""The dataset folder: its contents in memory, its files on disk, and its checks."""

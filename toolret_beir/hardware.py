@@ -1,0 +1,32 @@
+"""What this machine can compute with. Asking is cheap, so that a run served from the cache never imports torch."""
+
+import platform
+import shutil
+from functools import cache
+from pathlib import Path
+
+
+@cache
+def gpus() -> list[str]:
+    apple = platform.system() == "Darwin" and platform.machine() == "arm64"
+    if not (apple or shutil.which("nvidia-smi") or any(map(Path.exists, (Path("/dev/nvidiactl"), Path("/dev/kfd"))))):
+        return []
+    import torch
+
+    if torch.cuda.is_available():
+        return [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+    return ["mps"] if torch.backends.mps.is_available() else []
+
+
+@cache
+def cpu_flags() -> frozenset[str]:
+    """Empty where the system does not say."""
+    try:
+        lines = Path("/proc/cpuinfo").read_text().splitlines()
+    except OSError:
+        return frozenset()
+    return frozenset(next((line for line in lines if line.startswith("flags")), "").split())
+
+
+def cpu_has_bf16() -> bool:
+    return bool(cpu_flags() & {"avx512_bf16", "amx_bf16"})

@@ -1,0 +1,34 @@
+"""Ids made from content. Published datasets depend on them, so these rules never change."""
+
+import hashlib
+import json
+import unicodedata
+from typing import Any
+
+
+def tool_id(record: Any) -> str:
+    spelled = json.dumps(record, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    if not spelled.isascii():
+        # Keys are sorted after normalising, so that composed and decomposed spellings agree.
+        spelled = json.dumps(_composed(record), sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return "t-" + _digest(spelled)
+
+
+def query_id(text: str) -> str:
+    return "q-" + _digest(normal_text(text))
+
+
+def normal_text(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def _composed(value: Any) -> Any:
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value)
+    if isinstance(value, dict):
+        return {_composed(key): _composed(item) for key, item in value.items()}
+    return [_composed(item) for item in value] if isinstance(value, list) else value
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""The `instruct` step: instructions and queries that a language model writes."""

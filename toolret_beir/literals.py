@@ -1,0 +1,67 @@
+"""Structured values that arrive as text, in JSON or in Python's spelling. Nothing is executed."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+MAX_NESTING = 100
+LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+# Python's parser needs a hundred times its input in memory.
+_MAX_PYTHON_LITERAL = 2**20
+_JSON = json.JSONDecoder(strict=False)
+
+
+def parse_literal(text: str) -> Any:
+    """The value that `text` spells. Raises ValueError if it spells none."""
+    try:
+        return _JSON.decode(text)
+    except RecursionError:
+        raise ValueError(f"it nests deeper than {MAX_NESTING} levels") from None
+    except ValueError as error:
+        problem = f"it is neither JSON nor a Python literal ({error})"
+    if len(text) <= _MAX_PYTHON_LITERAL:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return json.loads(json.dumps(ast.literal_eval(text.strip())))
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError, OverflowError):
+            pass
+    raise ValueError(problem)
+
+
+def structure_of(text: str) -> Any:
+    """The object or list that `text` spells, or else the text itself."""
+    if text.lstrip().startswith(("{", "[")):
+        try:
+            value = parse_literal(text)
+        except ValueError:
+            return text
+        if not nests_too_deep(value):
+            return value
+    return text
+
+
+def nests_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        level = [item for item in level if isinstance(item, dict | list)]
+        if not level:
+            return False
+        level = [child for item in level for child in (item.values() if isinstance(item, dict) else item)]
+    return True
+
+
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of a JSON value with `change` applied to each string, keys included."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {change(key): map_strings(item, change) for key, item in value.items()}
+    return [map_strings(item, change) for item in value] if isinstance(value, list) else value
+
+
+def encodable(text: str) -> str:
+    """`text` with U+FFFD for each lone surrogate, which UTF-8, Arrow and tokenizers all refuse."""
+    return text if text.isascii() else LONE_SURROGATE.sub("\ufffd", text)

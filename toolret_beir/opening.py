@@ -1,0 +1,44 @@
+"""Opening any dataset for reading: a folder of ours, a BEIR folder, a Hub repo, or a source that `convert` reads."""
+
+import os
+import re
+from pathlib import Path
+
+from toolret_beir.conversion.assembly import Assembly
+from toolret_beir.conversion.reading import SourceSpec, read_sources
+from toolret_beir.errors import ToolretError, UsageError
+from toolret_beir.files import StrPath
+from toolret_beir.folder.dataset import Dataset
+from toolret_beir.folder.manifest import MANIFEST
+from toolret_beir.folder.storage import CORPUS, QUERIES, is_beir_folder, read_rows
+from toolret_beir.progress import log
+from toolret_beir.sources.locating import HUB_PREFIX
+
+_FOLDER_FILE = re.compile(rf"{CORPUS}|{QUERIES}|{MANIFEST}|qrels/[^/]+\.tsv|negatives/\w+/\w+\.jsonl")
+
+
+def open_dataset(reference: StrPath, revision: str | None = None) -> Dataset:
+    """`reference` is a path, `USER/NAME`, `hf://datasets/USER/NAME` or a known name. A path that exists wins."""
+    source = os.fspath(reference)
+    folder = Path(source).expanduser()
+    looks_like_repo = re.fullmatch(r"\w[\w.-]*/[\w.-]+", source) and not folder.parent.is_dir()
+    if isinstance(reference, str) and (looks_like_repo or source.startswith("hf://")):
+        from toolret_beir.sources.hub import HubRepo
+
+        try:
+            repo = HubRepo.open(HUB_PREFIX + source if looks_like_repo else source, revision)
+        except ToolretError as error:
+            raise ToolretError(f"{source} is not a folder here. {error}") if looks_like_repo else error from None
+        if CORPUS in repo.files and QUERIES in repo.files:
+            folder = repo.download([name for name in repo.files if _FOLDER_FILE.fullmatch(name)])
+        source = f"{HUB_PREFIX}{repo.id}@{repo.commit}/{repo.inside}"
+    elif revision is not None:
+        raise UsageError(f"A revision applies only to a Hub repo. For one, write {HUB_PREFIX}USER/NAME.")
+
+    if is_beir_folder(folder):
+        return read_rows(folder).as_dataset()
+    sources = read_sources([SourceSpec(path=source)])
+    dataset = Assembly(sources).dataset({"test": 1.0})
+    if dropped := sum(drop.turn is None for drop in sources[0].account()):
+        log.warning("%s: %d rows gave nothing. To see why, convert it.", reference, dropped)
+    return dataset

@@ -1,0 +1,41 @@
+"""Notices and progress, both on standard error."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+log = logging.getLogger("toolret_beir")
+
+_SECONDS_BETWEEN_LINES = 10.0
+
+
+@contextmanager
+def track(stage: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yield a function to call with each amount done. A terminal gets a bar, and a log gets occasional lines."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import Progress, TextColumn
+
+        columns = (TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:])
+        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(stage, total=total)
+            yield lambda amount: bar.advance(task, amount)
+        return
+
+    started = reported = time.monotonic()
+    done = 0
+
+    def advance(amount: int) -> None:
+        nonlocal done, reported
+        done += amount
+        now = time.monotonic()
+        if 0 < done < total and now - reported >= _SECONDS_BETWEEN_LINES:
+            reported = now
+            left = timedelta(seconds=round((now - started) * (total - done) / done))
+            log.info("%s: %d%%, %s left", stage, 100 * done // total, left)
+
+    log.info("%s", stage)
+    yield advance

@@ -1,0 +1,58 @@
+"""Exact cosine search with FAISS."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from toolret_beir.embedding.vectors import Vectors
+from toolret_beir.hardware import cpu_flags
+from toolret_beir.retrieval import Numbers, Ranking, Scores
+
+# Above the rounding error of a float32 dot product of unit vectors, and of our six decimals.
+_TOLERANCE = 5e-6
+_VECTORS_PER_GATHER = 512
+
+
+def import_faiss() -> Any:
+    """Import FAISS with the right kernel. Its bundled OpenBLAS takes newer processors for very old ones."""
+    name_kernel = "OPENBLAS_CORETYPE" not in os.environ and {"avx2", "fma"} <= cpu_flags()
+    if name_kernel:
+        os.environ["OPENBLAS_CORETYPE"] = "Haswell"
+    try:
+        import faiss
+    finally:
+        if name_kernel:
+            del os.environ["OPENBLAS_CORETYPE"]
+    return faiss
+
+
+class DenseRanker:
+    def __init__(self, tool_vectors: Vectors, query_vectors: Vectors) -> None:
+        self.tools, self.queries = tool_vectors, query_vectors
+
+    def search(self, queries: Numbers, depth: int) -> list[Ranking]:
+        faiss = import_faiss()
+        # Asking for more than there are would make FAISS pad with -1.
+        depth = min(depth, len(self.tools))
+        vectors = self.queries[queries]
+        rough, tools = faiss.knn(vectors, self.tools, depth, metric=faiss.METRIC_INNER_PRODUCT)
+
+        # BLAS rounds differently with the shape of a batch. Scoring each pair alone gives the same bytes every time.
+        step = max(1, _VECTORS_PER_GATHER // depth)
+        parts = range(0, len(queries), step)
+        scores = np.concatenate([self._cosines(vectors[at : at + step], tools[at : at + step]) for at in parts])
+        order = np.lexsort((tools, -scores))
+        tools, scores = np.take_along_axis(tools, order, 1), np.take_along_axis(scores, order, 1)
+
+        complete = depth == len(self.tools)
+        sure = (scores > (-np.inf if complete else rough[:, -1:] + _TOLERANCE)).sum(1).tolist()
+        return [Ranking(tools[row, :count], scores[row, :count], complete) for row, count in enumerate(sure)]
+
+    def score(self, query: int, tools: Numbers) -> Scores:
+        scores: Scores = self._cosines(self.queries[query : query + 1], tools[None])[0]
+        return scores
+
+    def _cosines(self, vectors: Vectors, tools: Numbers) -> Scores:
+        scores: Scores = np.einsum("qkd,qd->qk", self.tools[tools], vectors).astype(np.float64).round(6)
+        return scores

@@ -1,0 +1,44 @@
+"""Reciprocal rank fusion."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+import numpy as np
+
+from toolret_beir.retrieval import Numbers, Ranker, Ranking, Scores, top_tools
+
+FUSION_DEPTH = 100
+
+_DAMPING = 60
+
+Item = TypeVar("Item", int, str)
+
+
+def fuse(*orders: Iterable[Item]) -> dict[Item, float]:
+    """The fused score of each item, best first."""
+    scores: dict[Item, float] = {}
+    for order in orders:
+        for rank, item in enumerate(order, 1):
+            scores[item] = scores.get(item, 0.0) + 1 / (_DAMPING + rank)
+    return dict(sorted(scores.items(), key=lambda pair: (-pair[1], pair[0])))
+
+
+class HybridRanker:
+    """The fused first hundred of both rankers, then the rest in dense order. Scores stay cosines, for the margins."""
+
+    def __init__(self, dense: Ranker, lexical: Ranker) -> None:
+        self.dense, self.lexical = dense, lexical
+
+    def search(self, queries: Numbers, depth: int) -> list[Ranking]:
+        dense = top_tools(self.dense, queries, max(depth, FUSION_DEPTH))
+        lexical = top_tools(self.lexical, queries, FUSION_DEPTH)
+        rankings = []
+        for query, by_meaning, by_words in zip(queries.tolist(), dense, lexical, strict=True):
+            head = fuse(by_meaning.tools[:FUSION_DEPTH].tolist(), by_words.tools.tolist())
+            order = [*head, *(tool for tool in by_meaning.tools[FUSION_DEPTH:].tolist() if tool not in head)]
+            tools = np.array(order[:depth], dtype=np.int64)
+            rankings.append(Ranking(tools, self.score(query, tools), by_meaning.complete and len(order) <= depth))
+        return rankings
+
+    def score(self, query: int, tools: Numbers) -> Scores:
+        return self.dense.score(query, tools)

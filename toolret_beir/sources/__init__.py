@@ -1,0 +1,1 @@
+"""Finding the files that a source stands for, and reading records from them."""

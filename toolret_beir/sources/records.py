@@ -1,0 +1,110 @@
+"""One stream of records from any supported file, whatever its name says."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from pathlib import Path
+from typing import IO, Any, cast
+
+from toolret_beir.errors import ToolretError, first_line
+from toolret_beir.sources.delimited import HeaderGuess, read_delimited
+from toolret_beir.sources.json_stream import Numbered, read_json
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_NOT_RECORDS = {
+    b"PK\x03\x04": "a zip archive or a spreadsheet. Unpack it, or save it as CSV",
+    b"version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull`",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it first",
+    b"\xfd7zXZ": "compressed with xz. Unpack it first",
+}
+
+
+def read_records(
+    path: Path, guess_header: HeaderGuess, advance: Callable[[int], None] = lambda _: None
+) -> Generator[Numbered]:
+    """Yield each record with its position: the line in a line-based file, otherwise its number from 1.
+
+    `advance` is told of the bytes as they are read.
+    """
+    try:
+        with path.open("rb") as raw:
+            done = 0
+            for count, numbered in enumerate(_records(raw, path, guess_header)):
+                yield numbered
+                if count % 512 == 0 and not raw.closed:
+                    advance(raw.tell() - done)
+                    done = raw.tell()
+            advance(path.stat().st_size - done)
+    except UnicodeError as error:
+        raise ToolretError(_encoding_problem(path, error)) from None
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise ToolretError(f"{path} is cut short or damaged ({error}). Fetch or compress it again.") from None
+
+
+def _records(raw: io.BufferedReader, path: Path, guess_header: HeaderGuess) -> Iterator[Numbered]:
+    stream = cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+    head = stream.read(4096)
+    stream.seek(0)
+    if head.startswith(b"PAR1"):
+        yield from _read_parquet(stream, path)
+        return
+    for magic, explanation in _NOT_RECORDS.items():
+        if head.startswith(magic):
+            raise ToolretError(f"{path} is {explanation}.")
+    encoding = _encoding(head)
+    text = io.TextIOWrapper(stream, encoding=encoding)
+    is_table = path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
+    start = head.decode(encoding, "ignore").lstrip()
+    if start.startswith(('{"', "[{") if is_table else ("{", "[")):
+        yield from read_json(text, path)
+    else:
+        yield from read_delimited(text, path, guess_header)
+
+
+def _encoding(head: bytes) -> str:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if head.startswith(mark):
+            return encoding
+    if b"\0" in head[:2]:
+        return "utf-16-be" if head[0] == 0 else "utf-16-le"
+    return "utf-8-sig"
+
+
+def _encoding_problem(path: Path, error: UnicodeError) -> str:
+    if "end of data" in str(error) or "truncated" in str(error):
+        return f"{path} is cut short in the middle of a character. Fetch or save it again."
+    place = ""
+    if isinstance(error, UnicodeDecodeError):
+        place = f" near {error.object[max(0, error.start - 30) : error.end + 10].decode('utf-8', 'replace')!r}"
+    return f"{path} is not UTF-8 or UTF-16 text{place}. Save it again as UTF-8."
+
+
+def _read_parquet(stream: IO[bytes], path: Path) -> Iterator[Numbered]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        batches = pq.ParquetFile(stream).iter_batches(batch_size=256, use_threads=False)
+        rows = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="lossy"))
+        for number, row in enumerate(rows, 1):
+            yield number, {column: _as_json(value) for column, value in row.items()}
+    except (pa.ArrowException, OSError) as error:
+        raise ToolretError(f"{path} is cut short or damaged ({first_line(error)}). Fetch or save it again.") from None
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        # Parquet fills a struct's absent fields with nulls, which would change a tool's text and id.
+        return {str(key): _as_json(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_as_json(item) for item in value]
+    if isinstance(value, bytes):
+        return value.decode("utf-8")
+    return value if value is None or isinstance(value, str | int | float) else str(value)
