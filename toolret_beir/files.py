@@ -65,10 +65,15 @@ def json_line(record: Any) -> bytes:
     return line + b"\n"
 
 
-def write_jsonl(path: Path, records: Iterable[Any]) -> None:
+def write_jsonl(path: Path, records: Iterable[Any]) -> int:
+    """Returns the number of lines."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    count = 0
     with path.open("wb") as file:
-        file.writelines(map(json_line, records))
+        for record in records:
+            file.write(json_line(record))
+            count += 1
+    return count
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -10,11 +10,9 @@ from toolret_beir.errors import ToolretError, UsageError
 from toolret_beir.files import StrPath
 from toolret_beir.folder.dataset import Dataset
 from toolret_beir.folder.manifest import MANIFEST
-from toolret_beir.folder.storage import CORPUS, QUERIES, is_beir_folder, read_rows
+from toolret_beir.folder.storage import CORPUS, PUBLISHED_FILE, QUERIES, is_beir_folder, read_rows
 from toolret_beir.progress import log
 from toolret_beir.sources.locating import HUB_PREFIX
-
-_FOLDER_FILE = re.compile(rf"{CORPUS}|{QUERIES}|{MANIFEST}|qrels/[^/]+\.tsv|negatives/\w+/\w+\.jsonl")
 
 
 def open_dataset(reference: StrPath, revision: str | None = None) -> Dataset:
@@ -30,7 +28,7 @@ def open_dataset(reference: StrPath, revision: str | None = None) -> Dataset:
         except ToolretError as error:
             raise ToolretError(f"{source} is not a folder here. {error}") if looks_like_repo else error from None
         if CORPUS in repo.files and QUERIES in repo.files:
-            folder = repo.download([name for name in repo.files if _FOLDER_FILE.fullmatch(name)])
+            folder = repo.download([name for name in repo.files if PUBLISHED_FILE.fullmatch(name)])
         source = f"{HUB_PREFIX}{repo.id}@{repo.commit}/{repo.inside}"
     elif revision is not None:
         raise UsageError(f"A revision applies only to a Hub repo. For one, write {HUB_PREFIX}USER/NAME.")

@@ -3,11 +3,14 @@
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import TypeVar
 
 log = logging.getLogger("toolret_beir")
+
+Item = TypeVar("Item")
 
 _SECONDS_BETWEEN_LINES = 10.0
 
@@ -39,3 +42,9 @@ def track(stage: str, total: int) -> Iterator[Callable[[int], None]]:
 
     log.info("%s", stage)
     yield advance
+
+
+def counting(items: Iterable[Item], advance: Callable[[int], None]) -> Iterator[Item]:
+    for item in items:
+        yield item
+        advance(1)

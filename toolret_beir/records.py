@@ -1,5 +1,6 @@
 """The plain records that every step passes around."""
 
+import hashlib
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -28,9 +29,9 @@ class Query(Struct, eq=False, kw_only=True, gc=False):
     def instruction(self) -> str:
         return str(self.metadata.get("instruction") or "")
 
-    def instructed(self) -> str:
-        """The text with its instruction, if any, before it."""
-        return f"{self.instruction} {self.text}" if self.instruction else self.text
+    def reading(self, instruction: bool) -> str:
+        """What a model reads: the text, after its instruction if that is wanted and there is one."""
+        return f"{self.instruction} {self.text}" if instruction and self.instruction else self.text
 
 
 class Hit(Struct, gc=False):
@@ -59,6 +60,14 @@ class Drop(Struct, kw_only=True, omit_defaults=True, gc=False):
 
 def positives(grades: dict[str, int]) -> list[str]:
     return [tool_id for tool_id, grade in grades.items() if grade > 0]
+
+
+def seeded_sample(ids: list[str], size: int | None, seed: int) -> list[str]:
+    """`size` of the ids, in their order. A smaller sample lies within a larger one."""
+    if size is None or size >= len(ids):
+        return ids
+    chosen = set(sorted(ids, key=lambda item: hashlib.sha256(f"{seed} {item}".encode()).digest())[:size])
+    return [item for item in ids if item in chosen]
 
 
 def is_plain_name(name: str) -> bool:

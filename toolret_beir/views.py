@@ -40,15 +40,21 @@ def render_tool(tool: Tool, view: str) -> str:
     return f"{tool.title} {text}" if tool.title else text
 
 
+def tool_names(record: Any) -> list[str]:
+    """Every name that a record gives itself, in its own order: a service's, say, and then its endpoint's."""
+    return _strings_under(unwrap_function(record), _NAME_KEY) if isinstance(record, dict) else []
+
+
 def tool_name(record: Any) -> str:
-    """Every name that a record gives itself, such as a service's and its endpoint's."""
-    return " ".join(_strings_under(unwrap_function(record), _NAME_KEY)) if isinstance(record, dict) else ""
+    return " ".join(tool_names(record))
 
 
 def tool_description(record: Any) -> str:
     if not isinstance(record, dict):
         return record.strip() if isinstance(record, str) else ""
-    return " ".join(_strings_under(unwrap_function(record), _DESCRIPTION_KEY))
+    found = _strings_under(unwrap_function(record), _DESCRIPTION_KEY)
+    prose = [text for text in found if not text.startswith("```")] or found
+    return " ".join(text[1:-1] if text[0] == text[-1] == '"' else text for text in prose)
 
 
 def tool_parameters(record: Any) -> list[tuple[str, str]]:
@@ -95,10 +101,8 @@ def _snake(key: str) -> str:
 
 
 def _strings_under(record: dict[str, Any], keys: re.Pattern[str]) -> list[str]:
-    found = [(key, value.strip()) for key, value in record.items() if isinstance(value, str) and keys.search(_snake(key))]
-    # The plain key leads, so that truncation takes `func_description` before `description`.
-    found.sort(key=lambda item: item[0].lower() != "description")
-    return list(dict.fromkeys(value for _, value in found if value))
+    found = (value.strip() for key, value in record.items() if isinstance(value, str) and keys.search(_snake(key)))
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def _parameters(value: Any) -> Iterator[tuple[str, str]]:

@@ -185,6 +185,7 @@ def _open(spec: SourceSpec, is_catalogue: bool, history: bool, strict: bool) -> 
         format="+".join(dict.fromkeys(table.shape.format for table in leading)),
         known_as=known_as,
         hub=located.hub,
+        inside=encodable(located.inside),
         license=spec.license or located.license or (known.license if known else None),
         gated=located.gated or bool(known and known.gated),
         options={key: value for key, value in options.items() if value},

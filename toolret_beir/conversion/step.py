@@ -20,8 +20,8 @@ from toolret_beir.errors import ToolretError, UsageError, check_at_least, check_
 from toolret_beir.files import StrPath, as_list_of, portable_name, write_jsonl
 from toolret_beir.folder.dataset import Dataset
 from toolret_beir.folder.manifest import SetRecord, SourceRecord, read_manifest
-from toolret_beir.folder.model_written import LEDGER, read_ledger
-from toolret_beir.folder.storage import DROPPED, negatives_path, stage_dataset
+from toolret_beir.folder.model_written import read_ledger
+from toolret_beir.folder.storage import DROPPED, LEDGER, negatives_path, stage_dataset
 from toolret_beir.folder.transaction import Change, changing, is_vacant, recover
 from toolret_beir.instructions.applying import apply_written
 from toolret_beir.progress import log

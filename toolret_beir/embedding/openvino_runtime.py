@@ -12,8 +12,8 @@ from toolret_beir.telemetry import silence_openvino_telemetry
 
 GRAPH, TOKENIZER = "model.xml", "tokenizer.json"
 
-# Small enough that a batch's activations stay in a core's cache.
-_TOKENS_PER_BATCH = 512
+# Larger batches measured no faster, and leave a core idle for longer at the end of a shard.
+_TOKENS_PER_BATCH = 1024
 
 
 def import_openvino() -> Any:

@@ -2,15 +2,18 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import msgspec
 
 from toolret_beir.errors import ToolretError, UsageError
 from toolret_beir.folder.manifest import Counts, Manifest
+from toolret_beir.ids import normal_text
 from toolret_beir.records import Qrels, Query, Tool, positives
+from toolret_beir.views import render_tool
 
 
 @dataclass
@@ -29,10 +32,23 @@ class Dataset:
             raise UsageError(f"{self.folder or 'The dataset'} has no split {name!r}. Its splits: {known}.")
         return self.qrels[name]
 
-    def positives(self, query_id: str) -> list[str]:
-        """A query's positives in every split."""
-        found = (positives(qrels[query_id]) for qrels in self.qrels.values() if query_id in qrels)
-        return list(dict.fromkeys(tool_id for tool_ids in found for tool_id in tool_ids))
+    def default_split(self, name: str | None, usual: str = "test") -> str:
+        """The split named, or else the only one, or else the usual one."""
+        return name or (next(iter(self.qrels)) if len(self.qrels) == 1 else usual)
+
+    def positives_by_text(self) -> dict[str, list[str]]:
+        """For each query, the positives of all queries with its text, in every split."""
+        by_text: dict[str, list[str]] = {}
+        by_query = {}
+        for qrels in self.qrels.values():
+            for query_id, grades in qrels.items():
+                by_query[query_id] = by_text.setdefault(normal_text(self.queries[query_id].text), [])
+                by_query[query_id] += positives(grades)
+        return by_query
+
+    def renderer(self, view: str) -> Callable[[str], str]:
+        """A function from a tool's id to its text in a view, which renders each tool once."""
+        return cache(lambda tool_id: render_tool(self.tools[tool_id], view))
 
     def require_instructions(self, query_ids: Iterable[str]) -> None:
         if not any(self.queries[query_id].instruction for query_id in query_ids):

@@ -25,6 +25,8 @@ class SourceRecord(Struct, kw_only=True):
     """The public set that this source is, if the user named it."""
     hub: dict[str, str] = {}
     """The commit of each Hub repo that was read."""
+    inside: str = ""
+    """The one file that was read, or the part of the Hub repo."""
     license: str | None = None
     gated: bool = False
     options: dict[str, Any] = {}

@@ -5,9 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from toolret_beir.folder.storage import read_jsonl
-
-LEDGER = "model-written.jsonl"
+from toolret_beir.folder.storage import LEDGER, read_jsonl
 
 
 class Written(Struct, frozen=True):

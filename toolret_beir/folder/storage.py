@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,8 @@ from toolret_beir.folder.transaction import Change, recover
 from toolret_beir.literals import encodable, map_strings
 from toolret_beir.records import NegativeRow, Qrels, Query, Tool, split_precedence
 
-CORPUS, QUERIES, DROPPED = "corpus.jsonl", "queries.jsonl", "dropped.jsonl"
+CORPUS, QUERIES, DROPPED, LEDGER = "corpus.jsonl", "queries.jsonl", "dropped.jsonl", "model-written.jsonl"
+PUBLISHED_FILE = re.compile(rf"{CORPUS}|{QUERIES}|{MANIFEST}|qrels/[^/]+\.tsv|negatives/\w+/\w+\.jsonl")
 
 Label = tuple[str, str, int]
 Record = TypeVar("Record")
@@ -45,6 +47,15 @@ class FolderRows:
 def is_beir_folder(folder: Path) -> bool:
     recover(folder)
     return (folder / CORPUS).is_file() and (folder / QUERIES).is_file()
+
+
+def check_not_a_dataset_file(path: StrPath) -> None:
+    """Refuse an output file that would replace a part of a dataset folder."""
+    path = Path(path).resolve()
+    for folder in path.parents[:3]:
+        name = path.relative_to(folder).as_posix()
+        if (PUBLISHED_FILE.fullmatch(name) or name in (DROPPED, LEDGER)) and (folder / CORPUS).is_file():
+            raise UsageError(f"{path} is a file of the dataset {folder}. Choose another name.")
 
 
 def read_rows(folder: Path) -> FolderRows:

@@ -80,3 +80,7 @@ class LexicalRanker:
     def _scores(self, query: int) -> Scores:
         words = self.queries[query]
         return np.asarray(self.index.get_scores(words) if words else np.zeros(self.size), dtype=np.float64).round(6)
+
+
+def tokenizer_name(tokenizer: Tokenizer) -> str:
+    return tokenizer if isinstance(tokenizer, str) else getattr(tokenizer, "__qualname__", type(tokenizer).__name__)

@@ -29,6 +29,7 @@ class Located:
     name: str
     files: list[SourceFile] = field(default_factory=list)
     hub: dict[str, str] = field(default_factory=dict)
+    inside: str = ""
     license: str | None = None
     gated: bool = False
     known_as: str | None = None
@@ -43,7 +44,7 @@ def locate(source: str) -> Located:
         names = data_files([file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file()], source)
         return Located(portable_name(path), [SourceFile(path / n, PurePosixPath(n)) for n in names])
     if path.is_file():
-        return Located(_DATA_FILE.sub("", path.name), [SourceFile(path, PurePosixPath(path.name))])
+        return Located(_DATA_FILE.sub("", path.name), [SourceFile(path, PurePosixPath(path.name))], inside=path.name)
     if source in KNOWN_SOURCES and KNOWN_SOURCES[source].repos:
         located = _download([HUB_PREFIX + repo for repo in KNOWN_SOURCES[source].repos])
         located.name = source
@@ -77,7 +78,7 @@ def _download(addresses: list[str]) -> Located:
         root = repo.download(names)
         located.files += [SourceFile(root / name, PurePosixPath(name)) for name in names]
         located.name, located.license = repo.id.split("/")[-1], repo.license
-        located.hub[repo.id] = repo.commit
+        located.hub[repo.id], located.inside = repo.commit, repo.inside
         located.gated |= repo.gated
         for name, known in KNOWN_SOURCES.items():
             if repo.id.lower() in (pinned.split("@")[0].lower() for pinned in known.repos):

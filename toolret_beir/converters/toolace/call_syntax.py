@@ -18,12 +18,16 @@ _ARGUMENT = re.compile(r"""\s*["']?([\w$.]+)""")
 
 
 def find_calls(reply: str, offered: Iterable[str]) -> list[Call]:
-    """The calls that a reply consists of. Prose that merely names a tool has none."""
+    """The calls that a reply consists of, or closes with. Prose that merely names a tool has none."""
     text = _THINKING.sub("", reply).strip()
+    names = sorted(filter(None, offered), key=len, reverse=True)
+    return _scan(text, names) or _scan(text.rpartition("\n")[2].strip(), names)
+
+
+def _scan(text: str, names: list[str]) -> list[Call]:
     if not text or text[0] not in _OPENERS:
         return []
-    names = sorted(filter(None, offered), key=len, reverse=True)
-    calls = []
+    calls: list[Call] = []
     at = 0
     while at < len(text):
         if text[at].isspace() or text[at] in _OPENERS + _CLOSERS + ",;":

@@ -1,0 +1,1 @@
+"""The `push` step: the Hub layout, the card, and the upload."""

@@ -1,0 +1,95 @@
+"""A dataset repo on the Hub: each call retried within bounds, each failure explained."""
+
+import hashlib
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import httpx2
+from huggingface_hub import HfApi, RepoFile, errors, get_token
+
+from toolret_beir.errors import ToolretError, first_line
+from toolret_beir.retrying import retried, status_of
+
+
+_ADVICE = {
+    401: "The Hub refused the token. Run `hf auth login`, or set HF_TOKEN to a valid token",
+    403: "The token may not write to this repo. Use a token with write access, or push with --create-pr",
+    412: "Someone else committed during the push, so nothing was written. Look at their change, then push again",
+    413: "The Hub found the card or a file too large, so nothing was written. Shorten your part of the card",
+    429: "The Hub is limiting your requests. Wait a few minutes, then push again",
+}
+_TRY_AGAIN = "Push again: the repo holds the old dataset or the new one, whole, and no second commit will be made"
+
+
+@dataclass(frozen=True)
+class Head:
+    commit: str
+    private: bool
+
+
+class Remote:
+    def __init__(self, repo_id: str) -> None:
+        self.repo_id = repo_id
+        self.api = HfApi()
+        self.where: dict[str, Any] = {"repo_id": repo_id, "repo_type": "dataset"}
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (httpx2.HTTPError, OSError, RuntimeError, ValueError) as error:
+            status = status_of(error)
+            cause = f"HTTP {status}" if status else first_line(error).replace(get_token() or "\0", "...")
+            advice = _ADVICE.get(status or 0, _TRY_AGAIN)
+            raise ToolretError(f"The push to {self.repo_id} failed ({cause}). {advice}.") from None
+
+    def check_token(self) -> None:
+        if not get_token():
+            raise ToolretError("There is no Hub token. Run `hf auth login` or set HF_TOKEN; or try --dry-run.")
+        account = retried(self.api.whoami)
+        if ((account.get("auth") or {}).get("accessToken") or {}).get("role") == "read":
+            raise ToolretError("The Hub token can only read. Use one with write access.")
+
+    def head(self, revision: str | None = None) -> Head | None:
+        """The state of a branch or tag, or None if it or the repo does not exist."""
+        try:
+            info = retried(lambda: self.api.repo_info(**self.where, revision=revision, timeout=60))
+        except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError):
+            return None
+        return Head(str(info.sha), bool(info.private))
+
+    def tagged(self, tag: str) -> str | None:
+        """The commit that a tag is on. The list of refs gives an annotated tag's own id, so the tag is resolved."""
+        if tag not in (ref.name for ref in retried(lambda: self.api.list_repo_refs(**self.where)).tags):
+            return None
+        head = self.head(tag)
+        return head.commit if head else None
+
+    def open_pull_requests(self, title: str) -> list[str]:
+        """The revisions of open pull requests with this title."""
+        found = retried(lambda: list(self.api.get_repo_discussions(**self.where, discussion_type="pull_request", discussion_status="open")))
+        return [f"refs/pr/{request.num}" for request in found if request.title == title]
+
+    def files(self, commit: str) -> dict[str, RepoFile]:
+        entries = retried(lambda: list(self.api.list_repo_tree(**self.where, revision=commit, recursive=True)))
+        return {entry.path: entry for entry in entries if isinstance(entry, RepoFile)}
+
+    def read(self, path: str, commit: str) -> bytes:
+        with tempfile.TemporaryDirectory() as cache:
+            local = retried(lambda: self.api.hf_hub_download(**self.where, filename=path, revision=commit, cache_dir=cache))
+            return Path(local).read_bytes()
+
+
+def same_content(local: Path, remote: RepoFile | None) -> bool:
+    if remote is None or remote.size != local.stat().st_size:
+        return False
+    # The Hub names a large file by its SHA-256, and a small one by its git blob id.
+    hasher = hashlib.sha256() if remote.lfs else hashlib.sha1(b"blob %d\0" % remote.size, usedforsecurity=False)
+    with local.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hasher).hexdigest() == (remote.lfs.sha256 if remote.lfs else remote.blob_id)

@@ -1,0 +1,1 @@
+"""The `mine-negatives` step: candidates, filters and selection."""

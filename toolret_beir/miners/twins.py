@@ -1,0 +1,126 @@
+"""Twins: one tool, reworded or in another source's schema.
+
+Similarity alone cannot find them, because a service's endpoints (`followers`, `following`) embed closer together than
+one endpoint in two wordings. So it only nominates pairs. What decides is whether each tool's name is accounted for by
+the other's documentation or, for a renamed tool, whether each description is.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from toolret_beir.embedding.vectors import Vectors
+from toolret_beir.literals import structure_of
+from toolret_beir.records import Tool
+from toolret_beir.views import split_words, tool_description, tool_names, tool_parameters
+
+# On a scale from 0, for unrelated tools, to 1.
+_NOMINATING_SIMILARITY = 0.68
+_SAME_TEXT_SIMILARITY = 0.999
+
+_FILLER = frozenset(
+    """a an and api are as at based be by data detail detailed details endpoint fetch fetches for from get gets given in
+    info information is it its of on or provide provided provides rapidapi retrieve retrieves return returns service
+    specific specified that the this to toolbench use using via with you your""".split()  # noqa: SIM905
+)
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
+_PROPER_NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w+(?: [A-Z]\w+)*")
+_VERSION = re.compile(r"v\d+")
+_STEM_LETTERS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class _Profile:
+    service: str
+    name: frozenset[str]
+    description: frozenset[str]
+    parameters: frozenset[str]
+    brands: frozenset[str]
+    """The proper names of its service, such as the Twitter in "searches the Twitter API"."""
+    stems: frozenset[str]
+    letters: str
+    """Its names and description run together, in which a name such as `getuserbyname` can be found."""
+
+
+class TwinFinder:
+    def __init__(self, tools: Sequence[Tool], vectors: Vectors) -> None:
+        self.vectors = vectors
+        self._profile = cache(lambda tool: _profile(tools[tool]))
+        # Models differ in what unrelated tools score: about 0.07 for MiniLM and 0.78 for e5. That level becomes 0.
+        sample = vectors[:: max(1, len(vectors) // 500)]
+        unrelated = (sample @ sample.T)[np.triu_indices(len(sample), 1)]
+        self._floor = min(float(np.percentile(unrelated, 25)), 0.9) if len(sample) > 3 else 0.0
+        self._nominating = self._floor + _NOMINATING_SIMILARITY * (1 - self._floor)
+        self._verdicts: dict[tuple[int, int], bool] = {}
+
+    def suspects(self, tools: list[int], others: list[int]) -> dict[int, list[int]]:
+        """For each of `tools` that has any, the `others` that are similar enough to examine."""
+        rows, columns = np.nonzero(self.vectors[tools] @ self.vectors[others].T >= self._nominating - 1e-4)
+        found: dict[int, list[int]] = {}
+        for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
+            if tools[row] != others[column]:
+                found.setdefault(tools[row], []).append(others[column])
+        return found
+
+    def any_twin(self, tool: int, suspects: list[int], among: Collection[int]) -> bool:
+        return any(other in among and self.are_twins(tool, other) for other in suspects)
+
+    def are_twins(self, tool: int, other: int) -> bool:
+        pair = (tool, other) if tool < other else (other, tool)
+        if pair not in self._verdicts:
+            self._verdicts[pair] = self._judge(*pair)
+        return self._verdicts[pair]
+
+    def _judge(self, tool: int, other: int) -> bool:
+        similarity = (float(self.vectors[tool] @ self.vectors[other]) - self._floor) / (1 - self._floor)
+        if similarity < _NOMINATING_SIMILARITY:
+            return False
+        one, two = self._profile(tool), self._profile(other)
+        if similarity >= _SAME_TEXT_SIMILARITY:
+            return True
+        if one.service and one.service == two.service and one.name != two.name:
+            return False
+        if one.parameters and two.parameters and not one.parameters & two.parameters and one.name != two.name:
+            return False
+        if one.brands and two.brands and not _mentions(two, one.brands) and not _mentions(one, two.brands):
+            return False
+        described = min(len(one.description), len(two.description)) >= 3
+        if described and _says(two, one.description) and _says(one, two.description):
+            return True
+        return _says(two, one.name or one.description) and _says(one, two.name or two.description)
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in _WORD.findall(split_words(text).lower()) if word not in _FILLER and not _VERSION.fullmatch(word)]
+
+
+def _stem(word: str) -> str:
+    return word.removesuffix("s")[:_STEM_LETTERS]
+
+
+def _profile(tool: Tool) -> _Profile:
+    record = structure_of(tool.text)
+    *service, name = tool_names(record) or [tool.title]
+    description, parameters = tool_description(record), tool_parameters(record)
+    prose = " ".join([*service, name, description])
+    everything = " ".join([prose, *(part for parameter in parameters for part in parameter)])
+    return _Profile(
+        service=" ".join(service),
+        name=frozenset(_words(name)),
+        description=frozenset(_words(description)),
+        parameters=frozenset(_stem(word) for label, _ in parameters for word in _words(label)),
+        brands=frozenset(_words(" ".join([*service[-1:], *_PROPER_NAME.findall(description)]))),
+        stems=frozenset(map(_stem, _words(everything))),
+        letters="".join(_WORD.findall(prose.lower())),
+    )
+
+
+def _says(tool: _Profile, words: frozenset[str]) -> bool:
+    return all(_stem(word) in tool.stems or (len(word) > 7 and word in tool.letters) for word in words)
+
+
+def _mentions(tool: _Profile, words: frozenset[str]) -> bool:
+    return any(_stem(word) in tool.stems for word in words)

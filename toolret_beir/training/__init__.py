@@ -1,0 +1,1 @@
+"""The `train` step: a thin layer over the sentence-transformers trainers."""

@@ -1,0 +1,33 @@
+"""Listwise training of a cross-encoder."""
+
+from typing import Any
+
+from datasets import Dataset
+from sentence_transformers.cross_encoder import CrossEncoderTrainer, CrossEncoderTrainingArguments
+from sentence_transformers.cross_encoder.losses import ListNetLoss
+
+from toolret_beir.models import ModelFiles
+from toolret_beir.rerankers.cross_encoder import load_cross_encoder
+from toolret_beir.training.examples import Lesson
+
+
+def reranker_trainer(base: ModelFiles, lesson: Lesson, max_length: int | None, arguments: dict[str, Any]) -> Any:
+    model = load_cross_encoder(base, max_length=max_length, model_kwargs={"dtype": "float32"})
+    rows = []
+    for example in lesson.examples:
+        grades = example.grades | dict.fromkeys(example.negatives[: lesson.negatives_per_step], 0)
+        # ListNet ignores order, so like lengths go together and need less padding.
+        tools = sorted(grades, key=lambda tool: len(lesson.tool_text(tool)))
+        rows.append(
+            {
+                "query": example.query.reading(lesson.instruction),
+                "documents": [lesson.tool_text(tool) for tool in tools],
+                "labels": [float(grades[tool]) for tool in tools],
+            }
+        )
+    return CrossEncoderTrainer(
+        model=model,
+        args=CrossEncoderTrainingArguments(**arguments, num_train_epochs=lesson.epochs),
+        train_dataset=Dataset.from_list(rows),
+        loss=ListNetLoss(model, mini_batch_size=6 if model.device.type == "cpu" else 64),
+    )

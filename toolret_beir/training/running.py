@@ -1,0 +1,74 @@
+"""Running a trainer: its settings, its progress, and resuming it."""
+
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import PrinterCallback, TrainerCallback
+
+from toolret_beir.hardware import cpu_has_bf16, gpus
+from toolret_beir.progress import log, track
+
+SECONDS_BETWEEN_CHECKPOINTS = 60.0
+
+_WHOLE = "whole"
+
+
+def trainer_arguments(work: Path, batch_size: int, learning_rate: float, seed: int) -> dict[str, Any]:
+    on_cuda = any(device.startswith("cuda") for device in gpus())
+    bf16 = torch.cuda.is_bf16_supported() if on_cuda else not gpus() and cpu_has_bf16()
+    return {
+        "output_dir": str(work),
+        "per_device_train_batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "warmup_steps": 0.1,
+        "seed": seed,
+        "use_cpu": not gpus(),
+        "bf16": bf16,
+        "fp16": on_cuda and not bf16,
+        "save_strategy": "no",
+        "save_total_limit": 2,
+        "logging_strategy": "no",
+        "report_to": "none",
+        "disable_tqdm": True,
+        "dataloader_pin_memory": on_cuda,
+    }
+
+
+class _Watcher(TrainerCallback):  # type: ignore[misc]
+    """Reports progress, and asks for a checkpoint by the clock, since a step takes anything from 10 ms to a minute."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        self.stack = stack
+        self.advance: Callable[[int], None] = lambda _: None
+        self.saved = time.monotonic()
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.advance = self.stack.enter_context(track("Training", state.max_steps - state.global_step))
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.advance(1)
+        control.should_save = time.monotonic() - self.saved >= SECONDS_BETWEEN_CHECKPOINTS
+
+    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        (Path(args.output_dir) / f"checkpoint-{state.global_step}" / _WHOLE).touch()
+        self.saved = time.monotonic()
+
+
+def run_trainer(trainer: Any, work: Path) -> tuple[int, int]:
+    """Train, from the last whole checkpoint in `work` if there is one. Returns the steps, and the step resumed at."""
+    for checkpoint in work.glob("checkpoint-*"):
+        if not (checkpoint / _WHOLE).exists():
+            shutil.rmtree(checkpoint)
+    resumed = max((int(path.name.rpartition("-")[2]) for path in work.glob("checkpoint-*")), default=0)
+    if resumed:
+        log.info("Resuming at step %d", resumed)
+    trainer.remove_callback(PrinterCallback)
+    with ExitStack() as stack:
+        trainer.add_callback(_Watcher(stack))
+        trainer.train(resume_from_checkpoint=str(work / f"checkpoint-{resumed}") if resumed else None)
+    return trainer.state.global_step, resumed
