@@ -23,7 +23,12 @@ tools, queries = texts(folder / "corpus.jsonl"), texts(folder / "queries.jsonl")
 labels = [line.split("\t") for path in sorted(folder.glob("qrels/*.tsv")) for line in path.read_text().splitlines()[1:]]
 pairs = Dataset.from_list([{"anchor": queries[query], "positive": tools[tool]} for query, tool, _ in labels])
 mined = mine_hard_negatives(
-    pairs, SentenceTransformer(MODEL), corpus=list(tools.values()), num_negatives=10, use_faiss=True, output_format="n-tuple"
+    pairs,
+    SentenceTransformer(MODEL),
+    corpus=list(tools.values()),
+    num_negatives=10,
+    use_faiss=True,
+    output_format="n-tuple",
 )
 tool_ids, query_ids = ({text: identifier for identifier, text in table.items()} for table in (tools, queries))
 negatives = {query_ids[row["anchor"]]: [tool_ids[row[f"negative_{n}"]] for n in range(1, 11)] for row in mined}

@@ -102,7 +102,9 @@ def scores(arm, seed, seen):
         row |= {task: metrics["ndcg@10"] for task, metrics in result["tasks"].items()}
         by_query = dict(zip(result["per_query"]["ids"], result["per_query"]["scores"]["ndcg@10"], strict=True))
         row[f"seen ({len(seen)})"] = statistics.mean(by_query[query] for query in seen)
-        row[f"unseen ({len(by_query) - len(seen)})"] = statistics.mean(by_query[query] for query in by_query.keys() - seen)
+        row[f"unseen ({len(by_query) - len(seen)})"] = statistics.mean(
+            by_query[query] for query in by_query.keys() - seen
+        )
     return row
 
 
@@ -116,4 +118,6 @@ for number, arm in enumerate(options.arms):
     rows = [scores(arm, seed, seen) for seed in ([0] if arm == "untrained" else options.seeds)]
     if number == 0:
         print(f"| Arm | Seeds | {' | '.join(rows[0])} |\n|---|--:|{'--:|' * len(rows[0])}")
-    print(f"| {arm} | {len(rows)} | {' | '.join(spread([row[name] for row in rows]) for name in rows[0])} |", flush=True)
+    print(
+        f"| {arm} | {len(rows)} | {' | '.join(spread([row[name] for row in rows]) for name in rows[0])} |", flush=True
+    )

@@ -48,7 +48,9 @@ class Rows:
             if len(row.negatives) < (self.width if format == "n-tuple" else 1) or not row.positives:
                 self.left_out.append(row.query_id)
             else:
-                yield from FORMATS[format](self, self.dataset.queries[row.query_id], row.positives, row.negatives[: self.width])
+                yield from FORMATS[format](
+                    self, self.dataset.queries[row.query_id], row.positives, row.negatives[: self.width]
+                )
 
     def flagembedding(self, query: Query, right: list[Hit], wrong: list[Hit]) -> Iterator[Fields]:
         row: Fields = {"query": query.text, "pos": self._texts(right), "neg": self._texts(wrong)}
@@ -66,7 +68,9 @@ class Rows:
 
     def labeled_pair(self, query: Query, right: list[Hit], wrong: list[Hit]) -> Iterator[Fields]:
         for place, hit in enumerate([*right, *wrong]):
-            target = {"score": getattr(hit, self.score_field)} if self.score_field else {"label": int(place < len(right))}
+            target = (
+                {"score": getattr(hit, self.score_field)} if self.score_field else {"label": int(place < len(right))}
+            )
             yield {"anchor": query.reading(self.instruction), "document": self.text(hit.tool_id)} | target
 
     def labeled_list(self, query: Query, right: list[Hit], wrong: list[Hit]) -> Iterator[Fields]:
@@ -89,7 +93,11 @@ class Rows:
 
         negatives = [said(text) for text in self._texts(wrong)]
         for text in self._texts(right):
-            yield {"messages": said(query.reading(self.instruction)), "positive_messages": [said(text)], "negative_messages": negatives}
+            yield {
+                "messages": said(query.reading(self.instruction)),
+                "positive_messages": [said(text)],
+                "negative_messages": negatives,
+            }
 
     def _columns(self, query: Query, names: list[str], hits: list[Hit]) -> Fields:
         texts = dict(zip(names, self._texts(hits), strict=True))
@@ -159,7 +167,12 @@ def export(
         if not written:
             raise ToolretError(f"No query of {split} has enough negatives. Lower --num-negatives, or mine again.")
     if rows.left_out:
-        log.warning("Left out %d queries with too few negatives for %s, such as %s.", len(rows.left_out), format, rows.left_out[0])
+        log.warning(
+            "Left out %d queries with too few negatives for %s, such as %s.",
+            len(rows.left_out),
+            format,
+            rows.left_out[0],
+        )
     return ExportResult(str(out), format, split, name, written, queries - len(rows.left_out), rows.left_out)
 
 

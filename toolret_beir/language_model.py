@@ -19,7 +19,9 @@ class LanguageModel:
             self.tokenizer = AutoTokenizer.from_pretrained(model.folder, **options)
             if not self.tokenizer.chat_template:
                 raise ToolretError(f"{model.name} has no chat template. Choose an instruction-tuned model.")
-            network = AutoModelForCausalLM.from_pretrained(model.folder, dtype="auto" if gpus() else "float32", **options)
+            network = AutoModelForCausalLM.from_pretrained(
+                model.folder, dtype="auto" if gpus() else "float32", **options
+            )
             self.network = network.to(gpus()[0] if gpus() else "cpu").eval()
         self.context_length: int = getattr(self.network.config.get_text_config(), "max_position_embeddings", 2048)
 
@@ -27,7 +29,11 @@ class LanguageModel:
         from jinja2 import TemplateError
 
         try:
-            return str(self.tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True, enable_thinking=False))
+            return str(
+                self.tokenizer.apply_chat_template(
+                    messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
+                )
+            )
         except TemplateError as error:
             raise ToolretError(
                 f"The chat template of {self.name} refuses the prompt ({first_line(error)}). "

@@ -51,6 +51,12 @@ class ModelFiles:
     def fingerprint(self) -> str:
         return digest({path.relative_to(self.folder).as_posix(): _checksum(path) for path in self.files})
 
+    @property
+    def load_options(self) -> dict[str, Any]:
+        """For sentence-transformers. Only remote code and adapters need files from beyond the folder."""
+        self_contained = not self.trust_remote_code and not self.config("adapter_config.json")
+        return {"trust_remote_code": self.trust_remote_code, "local_files_only": self_contained}
+
     def record(self) -> dict[str, Any]:
         return {"name": self.name, "revision": self.revision, "fingerprint": self.fingerprint}
 
@@ -74,7 +80,9 @@ class ModelFiles:
         except Exception as error:  # Loaders raise many types of their own, for the same few causes.
             if "trust_remote_code" in str(error):
                 raise _needs_trust(self.name) from None
-            raise ToolretError(f"Could not load the model {self.name} ({first_line(error)}). Check its files.") from None
+            raise ToolretError(
+                f"Could not load the model {self.name} ({first_line(error)}). Check its files."
+            ) from None
 
 
 def find_model(model: StrPath, trust_remote_code: bool = False) -> ModelFiles:
@@ -91,7 +99,9 @@ def find_model(model: StrPath, trust_remote_code: bool = False) -> ModelFiles:
     else:
         raise UsageError(f"{reference} is neither a folder nor a Hub name. Name a model as USER/NAME, or its folder.")
     if not files.config("config.json") and not files.config("modules.json"):
-        raise ToolretError(f"{reference} has no config.json or modules.json. Name the folder that a model was saved to.")
+        raise ToolretError(
+            f"{reference} has no config.json or modules.json. Name the folder that a model was saved to."
+        )
     own_code = any(not m["type"].startswith("sentence_transformers.") for m in files.config("modules.json"))
     if (own_code or "AutoModel" in files.config("config.json").get("auto_map", {})) and not trust_remote_code:
         raise _needs_trust(files.name)
@@ -139,7 +149,9 @@ def _checksum(path: Path) -> str:
     status = path.stat()
     if status.st_size < 2**28:
         return file_sha256(path)
-    memo = cache_home() / "checksums" / digest(str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    memo = (
+        cache_home() / "checksums" / digest(str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    )
     if not memo.is_file():
         with replacing(memo) as partial:
             partial.write_text(file_sha256(path))

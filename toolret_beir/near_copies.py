@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from toolret_beir.ids import normal_text
 from toolret_beir.progress import track
 
 THRESHOLD = 0.6
@@ -55,6 +56,10 @@ def match_near_copies(texts: Sequence[str], references: Sequence[str]) -> dict[i
         return {}
     index = _Index([*texts, *references])
     best, match = np.zeros(len(texts)), np.zeros(len(texts), dtype=np.int64)
+    exact = {normal_text(text): len(texts) + at for at, text in enumerate(references)}
+    for row, text in enumerate(texts):
+        if twin := exact.get(normal_text(text)):
+            best[row], match[row] = 1, twin
     for left, right in index.candidates(np.arange(len(texts)), np.arange(len(references)) + len(texts)):
         pending = (best[left] < 1) & (match[left] != right)
         left, right, similarity = index.confirm(left[pending], right[pending])

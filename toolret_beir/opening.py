@@ -9,7 +9,6 @@ from toolret_beir.conversion.reading import SourceSpec, read_sources
 from toolret_beir.errors import ToolretError, UsageError
 from toolret_beir.files import StrPath
 from toolret_beir.folder.dataset import Dataset
-from toolret_beir.folder.manifest import MANIFEST
 from toolret_beir.folder.storage import CORPUS, PUBLISHED_FILE, QUERIES, is_beir_folder, read_rows
 from toolret_beir.progress import log
 from toolret_beir.sources.locating import HUB_PREFIX

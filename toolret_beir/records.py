@@ -62,6 +62,13 @@ def positives(grades: dict[str, int]) -> list[str]:
     return [tool_id for tool_id, grade in grades.items() if grade > 0]
 
 
+def source_names(metadata: dict[str, Any]) -> list[str]:
+    """The sources of a tool, which lists names, or of a query, which lists rows."""
+    listed = metadata.get("sources")
+    items = listed if isinstance(listed, list) else []
+    return list(dict.fromkeys(str(item.get("source") if isinstance(item, dict) else item) for item in items))
+
+
 def seeded_sample(ids: list[str], size: int | None, seed: int) -> list[str]:
     """`size` of the ids, in their order. A smaller sample lies within a larger one."""
     if size is None or size >= len(ids):

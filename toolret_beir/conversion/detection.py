@@ -70,7 +70,7 @@ class Table:
         renames = {name: ours for name, ours in self.renames.items() if name in theirs}
         for ours, aliases in self.shape.aliases.items():
             if ours not in theirs and ours not in renames.values():
-                renames |= {alias: ours for alias in [a for a in aliases if a in theirs and a not in renames][:1]}
+                renames |= dict.fromkeys([a for a in aliases if a in theirs and a not in renames][:1], ours)
         # A column whose name is taken by a renamed one steps aside.
         return [renames.get(name) or (f"original_{name}" if name in renames.values() else name) for name in theirs]
 
@@ -137,7 +137,9 @@ def _explain(tables: list[Table], sample: list[Any], format: str | None) -> str:
 
     nearest = max(reversed([t for t in tables if t.shape.required] or tables), key=nearness)
     columns = ", ".join(list(record)[:12]) + (", ..." if len(record) > 12 else "")
-    opening = f"{path} is not in {f'the format {format}' if format else 'a known format'}. Its columns: {columns[:400]}."
+    opening = (
+        f"{path} is not in {f'the format {format}' if format else 'a known format'}. Its columns: {columns[:400]}."
+    )
     if len(sample) == 1 and len(record) > 12 and Table(tables[0].file, table.TOOL_MAP, {}).fits(record):
         return f"{opening} It looks like a map from tool names to descriptions: pass it as --tools."
     missing = [name for name in nearest.shape.required if name not in nearest.row(record)]

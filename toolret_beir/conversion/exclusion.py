@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import PurePath
 from typing import TypeVar
 
 from toolret_beir.converters.base import Skip
@@ -31,17 +30,10 @@ class Exclusion:
             self._names += [f"{query_id} in {name}" for query_id in dataset.queries]
 
     def matches(self, texts: dict[Key, str]) -> dict[Key, Skip]:
-        if not self._texts:
-            return {}
-        exact = {normal_text(text): at for at, text in enumerate(self._texts)}
-        near = match_near_copies(list(texts.values()), self._texts)
+        keys = list(texts)
         skips = {}
-        for at, (key, text) in enumerate(texts.items()):
-            if (match := exact.get(normal_text(text))) is not None:
-                kind = "exact copy"
-            elif at in near:
-                match, kind = near[at][0], f"near copy ({near[at][1]:.2f})"
-            else:
-                continue
-            skips[key] = Skip("excluded", f"{kind} of {self._names[match]}: {self._texts[match][:300]}")
+        for at, (match, similarity) in match_near_copies(list(texts.values()), self._texts).items():
+            exact = normal_text(texts[keys[at]]) == normal_text(self._texts[match])
+            kind = "exact copy" if exact else f"near copy ({similarity:.2f})"
+            skips[keys[at]] = Skip("excluded", f"{kind} of {self._names[match]}: {self._texts[match][:300]}")
         return skips

@@ -21,7 +21,9 @@ def repair_ids(sources: list[Source]) -> int:
         # A prefix goes on all of a source's tools, or queries, or on none, so that they stay easy to map back.
         while set(tool_ids.values()) & set(query_ids.values()):
             tool_ids = _prefixed(tool_ids, "t-")
-        while any(tools_taken.get(new, tools[old]) != tools[old] or new in queries_taken for old, new in tool_ids.items()) or any(
+        while any(
+            tools_taken.get(new, tools[old]) != tools[old] or new in queries_taken for old, new in tool_ids.items()
+        ) or any(
             queries_taken.get(new, queries[old]) != queries[old] or new in tools_taken for old, new in query_ids.items()
         ):
             prefix = re.sub(r"\s+", "_", source.record.name) + "-"

@@ -146,7 +146,9 @@ def read_sources(
     names: set[str] = set()
     for source in sources:
         base = source.record.name
-        source.record.name = next(n for i in range(1, len(names) + 2) if (n := base if i == 1 else f"{base}-{i}") not in names)
+        source.record.name = next(
+            n for i in range(1, len(names) + 2) if (n := base if i == 1 else f"{base}-{i}") not in names
+        )
         names.add(source.record.name)
         source.context.lenders = [other.context for other in sources if other is not source and not other.has_queries]
 
@@ -190,7 +192,8 @@ def _open(spec: SourceSpec, is_catalogue: bool, history: bool, strict: bool) -> 
         gated=located.gated or bool(known and known.gated),
         options={key: value for key, value in options.items() if value},
         skipped_files={
-            str(file.name): encodable(str(error).replace(str(file.path), str(file.name))) for file, error in skipped.items()
+            str(file.name): encodable(str(error).replace(str(file.path), str(file.name)))
+            for file, error in skipped.items()
         },
     )
     return Source(record, tables, Context(history=history), strict)
@@ -209,4 +212,6 @@ def _check_renames(specs: list[SourceSpec], sources: list[Source]) -> None:
     seen = {column for source in sources for table in source.tables for column in table.columns_seen}
     for theirs in (theirs for spec in specs for theirs in spec.renames()):
         if theirs not in seen:
-            raise UsageError(f"--column names {theirs!r}, which no file has. Columns found: {', '.join(sorted(seen)[:30])}.")
+            raise UsageError(
+                f"--column names {theirs!r}, which no file has. Columns found: {', '.join(sorted(seen)[:30])}."
+            )

@@ -179,8 +179,7 @@ def _stage_negatives(dataset: Dataset, assembly: Assembly, out: Path, change: Ch
     previous = read_manifest(out)
     sets = dataset.manifest.negatives
     sets |= {name: record for name, record in (previous.negatives if previous else {}).items() if name != GIVEN}
-    for name in dataset.stale_sets():
-        log.warning("The negatives %r are now stale. Run: toolret-beir mine-negatives %s --set %s", name, out, name)
+    dataset.warn_of_stale_sets(out)
     change.replaces.append(f"negatives/{GIVEN}/*.jsonl")
     for split, qrels in dataset.qrels.items():
         if rows := list(assembly.given_negatives(qrels)):

@@ -190,7 +190,9 @@ def _new_tool(record: Any) -> Tool:
         raise Skip("malformed", f"a tool nests deeper than {MAX_NESTING} levels")
     record = unwrap_function(record)
     name = tool_name(record)
-    return Tool(id=tool_id(record), text=json.dumps(record, ensure_ascii=False), metadata={"name": name} if name else {})
+    return Tool(
+        id=tool_id(record), text=json.dumps(record, ensure_ascii=False), metadata={"name": name} if name else {}
+    )
 
 
 Outcome = Example | Tool | Skip

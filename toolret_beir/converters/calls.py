@@ -51,7 +51,9 @@ class Offer:
             return named[0]
         fitting = [tool for tool in named if call.arguments <= _parameter_names(tool)]
         if len(fitting) != 1:
-            raise Skip("ambiguous_tool", f"{len(named)} tools are called {call.name!r}, and the arguments do not decide")
+            raise Skip(
+                "ambiguous_tool", f"{len(named)} tools are called {call.name!r}, and the arguments do not decide"
+            )
         return fitting[0]
 
 

@@ -65,7 +65,9 @@ def _blocks(content: Any, kind: str) -> list[dict[str, Any]]:
 
 
 def _text(content: Any) -> str:
-    return content if isinstance(content, str) else "\n".join(str(b.get("text") or "") for b in _blocks(content, "text"))
+    return (
+        content if isinstance(content, str) else "\n".join(str(b.get("text") or "") for b in _blocks(content, "text"))
+    )
 
 
 def _is_tool_result(content: Any) -> bool:

@@ -12,7 +12,9 @@ from toolret_beir.views import tool_name
 
 def _tool(row: Row, context: Context) -> Iterator[Tool]:
     documentation = row.get("documentation")
-    text = json.dumps(documentation, ensure_ascii=False) if isinstance(documentation, dict) else row.text("documentation")
+    text = (
+        json.dumps(documentation, ensure_ascii=False) if isinstance(documentation, dict) else row.text("documentation")
+    )
     name = tool_name(structure_of(text))
     yield context.keep(Tool(id=row.key("id"), text=text, metadata={"name": name} if name else {}))
 

@@ -87,6 +87,7 @@ def _prepare(model: ModelFiles, max_length: int | None, folder: Path) -> Verdict
 def _convert(loaded: Any, folder: Path) -> None:
     import torch
     from tokenizers import Tokenizer
+    from transformers.utils import logging
 
     class WholePipeline(torch.nn.Module):
         """Pooling and any later layers are traced too, so that no module needs code of ours."""
@@ -106,8 +107,14 @@ def _convert(loaded: Any, folder: Path) -> None:
     openvino = import_openvino()
     features = loaded.preprocess(_PROBES[:3])
     example = (features["input_ids"], features["attention_mask"])
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        graph = openvino.convert_model(WholePipeline().eval(), example_input=example, input=[[-1, -1], [-1, -1]])
+    # Tracing touches every property of the model, and some of them warn.
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        with warnings.catch_warnings(action="ignore"), torch.no_grad():
+            graph = openvino.convert_model(WholePipeline().eval(), example_input=example, input=[[-1, -1], [-1, -1]])
+    finally:
+        logging.set_verbosity(verbosity)
     openvino.save_model(graph, folder / GRAPH, compress_to_fp16=False)
 
 

@@ -18,7 +18,7 @@ def load_embedder(model: ModelFiles, device: str | None, max_length: int | None 
         from sentence_transformers import SentenceTransformer
 
         loaded = SentenceTransformer(
-            str(model.folder), device=device, trust_remote_code=model.trust_remote_code, model_kwargs={"dtype": dtype}
+            str(model.folder), device=device, model_kwargs={"dtype": dtype}, **model.load_options
         )
     if max_length is not None:
         loaded.max_seq_length = min(max_length, _longest_input(loaded) or max_length)

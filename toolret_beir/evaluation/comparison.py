@@ -85,7 +85,14 @@ def compare(
 
     shares = {kind: weights(first.per_query.tasks, first.per_query.categories, kind) for kind in AVERAGES}
     rows = [
-        Standing(name, r.retriever, r.reranker, r.view, r.instruction, *(weighted({metric: column}, shares[kind])[metric] for kind in AVERAGES))
+        Standing(
+            name,
+            r.retriever,
+            r.reranker,
+            r.view,
+            r.instruction,
+            *(weighted({metric: column}, shares[kind])[metric] for kind in AVERAGES),
+        )
         for (name, r), column in zip(named, columns, strict=True)
     ]
     best, *others = sorted(range(len(rows)), key=lambda at: -getattr(rows[at], average))

@@ -36,7 +36,9 @@ def retrieve(
     rankers: dict[str, Ranker] = {}
     settings: dict[str, Any] = {"view": view, "instruction": instruction, "depth": depth}
     if embedder is not None:
-        rankers[embedder.model.name] = DenseRanker(embedder.embed_tools(texts), embedder.embed_queries(queries, instruction))
+        rankers[embedder.model.name] = DenseRanker(
+            embedder.embed_tools(texts), embedder.embed_queries(queries, instruction)
+        )
         settings["model"] = embedder.record()
     if tokenizer is not None:
         rankers["bm25"] = LexicalRanker(texts, [query.reading(instruction) for query in queries], tokenizer)
@@ -47,7 +49,9 @@ def retrieve(
     with track("Searching", len(queries)) as advance:
         for start in range(0, len(queries), _QUERIES_PER_BATCH):
             numbers = np.arange(start, min(start + _QUERIES_PER_BATCH, len(queries)))
-            for number, *rankings in zip(numbers, *(top_tools(r, numbers, reach) for r in rankers.values()), strict=True):
+            for number, *rankings in zip(
+                numbers, *(top_tools(r, numbers, reach) for r in rankers.values()), strict=True
+            ):
                 if len(rankings) == 1:
                     scores = dict(zip(rankings[0].tools.tolist(), rankings[0].scores.tolist(), strict=True))
                 else:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from toolret_beir.records import Qrels, Query, positives
+from toolret_beir.records import Qrels, Query, positives, source_names
 
 AVERAGES = ("queries", "tasks", "categories")
 
@@ -34,9 +34,7 @@ def score_queries(qrels: Qrels, orders: dict[str, list[str]], cutoffs: Sequence[
 
 def task_and_category(query: Query) -> tuple[str, str]:
     """A query with no task counts under its source."""
-    task, sources = query.metadata.get("task"), query.metadata.get("sources")
-    if not task and isinstance(sources, list) and sources and isinstance(sources[0], dict):
-        task = sources[0].get("source")
+    task = query.metadata.get("task") or next(iter(source_names(query.metadata)), None)
     return str(task or "all"), str(query.metadata.get("category") or "all")
 
 

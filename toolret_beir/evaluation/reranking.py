@@ -22,7 +22,9 @@ def rerank(
     with track("Reranking", len(orders)) as advance:
         for query_id, order in orders.items():
             head = order[:top_k]
-            scores = [float(s) for s in reranker.score(query_text(query_id), list(map(tool_text, head)))] if head else []
+            scores = (
+                [float(s) for s in reranker.score(query_text(query_id), list(map(tool_text, head)))] if head else []
+            )
             if len(scores) != len(head) or any(map(math.isnan, scores)):
                 raise ToolretError(
                     f"For {query_id} the reranker gave {len(scores)} scores for {len(head)} candidates, or a NaN. "

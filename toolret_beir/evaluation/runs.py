@@ -53,7 +53,9 @@ def read_run(path: Path, dataset: Dataset, query_ids: list[str]) -> Run:
         if sidecar.dataset != dataset.fingerprint():
             raise ToolretError(f"{path} was made from other data. Evaluate without --run, and save a new one.")
         if not set(query_ids) <= set(sidecar.queries):
-            raise ToolretError(f"{path} was made for other queries. Pass the --split and --sample that it was made with.")
+            raise ToolretError(
+                f"{path} was made for other queries. Pass the --split and --sample that it was made with."
+            )
         run.settings = sidecar.settings
     elif absent := sum(query_id not in run.scores for query_id in query_ids):
         if absent == len(query_ids):
@@ -68,7 +70,9 @@ def _add_line(run: Run, line: str, place: str, dataset: Dataset) -> None:
         if not math.isfinite(float(score)):
             raise ValueError(score)
     except ValueError:
-        raise ToolretError(f"{place} is not `query Q0 tool rank score tag` with a finite score. Fix the line.") from None
+        raise ToolretError(
+            f"{place} is not `query Q0 tool rank score tag` with a finite score. Fix the line."
+        ) from None
     if tool_id not in dataset.tools:
         raise ToolretError(f"{place} names the tool {tool_id}, which the dataset lacks. Use the run's own dataset.")
     scores = run.scores.setdefault(query_id, {})

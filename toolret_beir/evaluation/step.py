@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,7 @@ from toolret_beir.rerankers import Reranker
 from toolret_beir.rerankers.cross_encoder import CrossEncoderReranker
 from toolret_beir.rerankers.first import FirstReranker
 from toolret_beir.retrieval.lexical import Tokenizer, check_tokenizer
-from toolret_beir.views import VIEWS, render_tool
+from toolret_beir.views import VIEWS
 
 RERANKER_KINDS = ("cross-encoder", "first")
 
@@ -80,14 +79,28 @@ def evaluate(
     if run is not None:
         first = read_run(Path(run), dataset, query_ids)
         if first.settings.get("depth", 2**62) < max(top_k, *depths):
-            raise ToolretError(f"{run} holds only {first.settings['depth']} tools a query. Lower --top-k and --cutoffs.")
+            raise ToolretError(
+                f"{run} holds only {first.settings['depth']} tools a query. Lower --top-k and --cutoffs."
+            )
     else:
         options: dict[str, Any] = {"query_prompt": query_prompt, "document_prompt": document_prompt}
         options |= {"cache_dir": cache_dir, "max_length": max_length, "backend": backend, "scheduler": scheduler}
-        dense = nullcontext() if retriever == "bm25" else Embedder(retriever, trust_remote_code=trust_remote_code, **options)
+        dense = (
+            nullcontext()
+            if retriever == "bm25"
+            else Embedder(retriever, trust_remote_code=trust_remote_code, **options)
+        )
         with dense as embedder:
             lexical = tokenizer if hybrid or embedder is None else None
-            first = retrieve(dataset, queries, max(top_k, *depths), embedder=embedder, tokenizer=lexical, view=view, instruction=instruction)
+            first = retrieve(
+                dataset,
+                queries,
+                max(top_k, *depths),
+                embedder=embedder,
+                tokenizer=lexical,
+                view=view,
+                instruction=instruction,
+            )
     if save_run is not None:
         write_run(first, Path(save_run), dataset)
 
@@ -132,7 +145,9 @@ def evaluate(
         tasks={task: weighted(columns, _within(task, tasks)) for task in sorted(set(tasks))},
         first_stage_recall=sum(ceiling) / len(ceiling),
         first_stage=weighted(before, evenly),
-        per_query=PerQuery(query_ids, tasks, categories, {name: [round(v, 6) for v in values] for name, values in columns.items()}),
+        per_query=PerQuery(
+            query_ids, tasks, categories, {name: [round(v, 6) for v in values] for name, values in columns.items()}
+        ),
     )
     if out is not None:
         write_json(Path(out), result)
@@ -154,8 +169,11 @@ def _check_options(options: dict[str, Any]) -> list[int]:
     mistakes = {
         "--hybrid fuses BM25 with a dense model. Name one with --retriever.": options["hybrid"] and not dense,
         "--run stands in for the first stage. Leave out --retriever.": options["run"] and dense,
-        "--tokenizer is for BM25. Add --hybrid, or leave it out.": dense and not options["hybrid"] and options["tokenizer"] != "default",
-        "--fuse, --reranker-kind and --reranker-view need --reranker.": reranker is None and (options["fuse"] or listwise or options["reranker_view"]),
+        "--tokenizer is for BM25. Add --hybrid, or leave it out.": dense
+        and not options["hybrid"]
+        and options["tokenizer"] != "default",
+        "--fuse, --reranker-kind and --reranker-view need --reranker.": reranker is None
+        and (options["fuse"] or listwise or options["reranker_view"]),
         "--prompt is for --reranker-kind first.": options["prompt"] and not listwise,
         "A reranker is a model's name, or an object with a method score(query, documents).": not (
             reranker is None or isinstance(reranker, str | os.PathLike) or hasattr(reranker, "score")
@@ -172,8 +190,7 @@ def _check_options(options: dict[str, Any]) -> list[int]:
 
 def _answerable(dataset: Dataset, split: str) -> list[str]:
     qrels = dataset.qrels[split]
-    if missing := next((query_id for query_id in qrels if query_id not in dataset.queries), None):
-        raise ToolretError(f"qrels/{split}.tsv names the query {missing}, which is missing. Run `inspect`, or convert.")
+    dataset.require_queries(qrels)
     if absent := sum(tool_id not in dataset.tools for grades in qrels.values() for tool_id in positives(grades)):
         log.warning("%d labels name a tool that the corpus lacks. They count as missed.", absent)
     answerable = [query_id for query_id, grades in qrels.items() if positives(grades)]
@@ -185,7 +202,9 @@ def _answerable(dataset: Dataset, split: str) -> list[str]:
 def _load_reranker(reranker: ModelFiles | Reranker, kind: str, prompt: StrPath | None) -> Reranker:
     if not isinstance(reranker, ModelFiles):
         return reranker
-    return FirstReranker(reranker, Path(prompt) if prompt else None) if kind == "first" else CrossEncoderReranker(reranker)
+    return (
+        FirstReranker(reranker, Path(prompt) if prompt else None) if kind == "first" else CrossEncoderReranker(reranker)
+    )
 
 
 def _within(task: str, tasks: list[str]) -> list[float]:

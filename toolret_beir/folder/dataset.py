@@ -12,6 +12,7 @@ import msgspec
 from toolret_beir.errors import ToolretError, UsageError
 from toolret_beir.folder.manifest import Counts, Manifest
 from toolret_beir.ids import normal_text
+from toolret_beir.progress import log
 from toolret_beir.records import Qrels, Query, Tool, positives
 from toolret_beir.views import render_tool
 
@@ -50,6 +51,10 @@ class Dataset:
         """A function from a tool's id to its text in a view, which renders each tool once."""
         return cache(lambda tool_id: render_tool(self.tools[tool_id], view))
 
+    def require_queries(self, query_ids: Iterable[str]) -> None:
+        if missing := next((query_id for query_id in query_ids if query_id not in self.queries), None):
+            raise ToolretError(f"A label names the query {missing}, which is missing. Run `inspect`, or convert it.")
+
     def require_instructions(self, query_ids: Iterable[str]) -> None:
         if not any(self.queries[query_id].instruction for query_id in query_ids):
             raise ToolretError("None of these queries has an instruction. Run `instruct`, or leave out --instruction.")
@@ -70,6 +75,13 @@ class Dataset:
             for name, record in self.manifest.negatives.items()
             if record.fingerprint != self.fingerprint(instructions=bool(record.settings.get("instruction")))
         ]
+
+    def warn_of_stale_sets(self, folder: Path) -> list[str]:
+        for name in (stale := self.stale_sets()):
+            log.warning(
+                "The negatives %r are now stale. Run: toolret-beir mine-negatives %s --set %s", name, folder, name
+            )
+        return stale
 
     def recount(self) -> None:
         """Bring the manifest's counts, and the fingerprint, up to date after a change."""

@@ -32,7 +32,9 @@ def write_card(layout: Layout, repo_id: str, previous: str = "") -> str:
             previous = f"```yaml\n{found[1]}```\n{previous}"
     header = theirs if isinstance(theirs, dict) else {}
     # These would describe the old files, or qualify the old licence.
-    header = {key: value for key, value in header.items() if key not in ("dataset_info", "license_name", "license_link")}
+    header = {
+        key: value for key, value in header.items() if key not in ("dataset_info", "license_name", "license_link")
+    }
     header |= _header(layout, header)
 
     ours = f"{_BEGIN}\n\n{_body(layout, repo_id).strip()}\n\n{_END}"
@@ -115,7 +117,10 @@ def rebuilding_recipe(manifest: Manifest, layout: Layout, repo_id: str) -> str:
         for source in manifest.sources
         if not source.options.get("tools")
     ]
-    recipe: dict[str, Any] = {"sources": list(map(_present, sources)), "convert": {"out": repo_id.split("/")[-1]} | settings}
+    recipe: dict[str, Any] = {
+        "sources": list(map(_present, sources)),
+        "convert": {"out": repo_id.split("/")[-1]} | settings,
+    }
     if (mined := manifest.negatives.get(layout.set or "")) and mined.settings:
         revision = mined.model.get("revision")
         old_names = {new: old for old, new in layout.renames.items()}
@@ -126,7 +131,9 @@ def rebuilding_recipe(manifest: Manifest, layout: Layout, repo_id: str) -> str:
             | {key: value for key, value in mined.settings.items() if key != "view_version"}
         )
     renames = [f"{old}={new}" for old, new in layout.renames.items()]
-    recipe["push"] = _present({"repo": repo_id, "view": layout.view, "set": layout.set, "rename_split": renames or None})
+    recipe["push"] = _present(
+        {"repo": repo_id, "view": layout.view, "set": layout.set, "rename_split": renames or None}
+    )
     return tomli_w.dumps(recipe)
 
 

@@ -2,20 +2,17 @@
 
 import hashlib
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx2
 from huggingface_hub import HfApi, RepoFile, errors, get_token
 
 from toolret_beir.errors import ToolretError, first_line
 from toolret_beir.retrying import retried, status_of
-
 
 _ADVICE = {
     401: "The Hub refused the token. Run `hf auth login`, or set HF_TOKEN to a valid token",
@@ -73,7 +70,11 @@ class Remote:
 
     def open_pull_requests(self, title: str) -> list[str]:
         """The revisions of open pull requests with this title."""
-        found = retried(lambda: list(self.api.get_repo_discussions(**self.where, discussion_type="pull_request", discussion_status="open")))
+        found = retried(
+            lambda: list(
+                self.api.get_repo_discussions(**self.where, discussion_type="pull_request", discussion_status="open")
+            )
+        )
         return [f"refs/pr/{request.num}" for request in found if request.title == title]
 
     def files(self, commit: str) -> dict[str, RepoFile]:
@@ -82,7 +83,9 @@ class Remote:
 
     def read(self, path: str, commit: str) -> bytes:
         with tempfile.TemporaryDirectory() as cache:
-            local = retried(lambda: self.api.hf_hub_download(**self.where, filename=path, revision=commit, cache_dir=cache))
+            local = retried(
+                lambda: self.api.hf_hub_download(**self.where, filename=path, revision=commit, cache_dir=cache)
+            )
             return Path(local).read_bytes()
 
 
@@ -92,4 +95,6 @@ def same_content(local: Path, remote: RepoFile | None) -> bool:
     # The Hub names a large file by its SHA-256, and a small one by its git blob id.
     hasher = hashlib.sha256() if remote.lfs else hashlib.sha1(b"blob %d\0" % remote.size, usedforsecurity=False)
     with local.open("rb") as file:
-        return hashlib.file_digest(file, lambda: hasher).hexdigest() == (remote.lfs.sha256 if remote.lfs else remote.blob_id)
+        return hashlib.file_digest(file, lambda: hasher).hexdigest() == (
+            remote.lfs.sha256 if remote.lfs else remote.blob_id
+        )

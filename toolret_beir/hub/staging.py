@@ -43,7 +43,9 @@ def redact_records(dataset: Dataset, hits: list[KeyHit]) -> None:
     """Redact in memory. Every file that goes up is made from these records, and the folder stays as it is."""
     for records in (dataset.tools, dataset.queries):
         if keyed := [identifier for identifier in records if key_kinds(identifier)]:
-            raise ToolretError(f"{len(keyed)} ids look like keys, and ids are never changed. Change them in the source.")
+            raise ToolretError(
+                f"{len(keyed)} ids look like keys, and ids are never changed. Change them in the source."
+            )
     files: dict[str, dict[str, Any]] = {"corpus.jsonl": dataset.tools, "queries.jsonl": dataset.queries}
     for hit in hits:
         holder, name = (files[hit.file], hit.id) if hit.file in files else (vars(dataset), "manifest")
@@ -116,7 +118,9 @@ def _negatives_schema() -> Any:
     return pa.schema({"query-id": pa.string(), "positives": hits, "negatives": hits})
 
 
-def _write_table(layout: Layout, folder: Path, config: str, split: str, rows: Iterable[dict[str, Any]], schema: Any = None) -> None:
+def _write_table(
+    layout: Layout, folder: Path, config: str, split: str, rows: Iterable[dict[str, Any]], schema: Any = None
+) -> None:
     groups = row_groups(rows, schema)
     for number, first in enumerate(groups):
         partial = folder / "data" / config / "partial"

@@ -107,9 +107,7 @@ def push(
 
 def check_push_options(options: dict[str, Any]) -> dict[str, str]:
     """Refuse a wrong call before anything is read. Returns the split renames."""
-    repo = options["repo"]
-    if not re.fullmatch(f"{_NAME}/{_NAME}", repo, re.ASCII) or "--" in repo or ".." in repo or repo.endswith(".git"):
-        raise UsageError(f"{repo!r} is not a repo name. Write USER/NAME, with letters, digits, '-', '_' and '.'.")
+    check_repo_name(options["repo"])
     check_choice("--view", options["view"], VIEWS)
     check_choice("--keys", options["keys"], KEY_POLICIES)
     for flag in ("revision", "tag"):
@@ -123,6 +121,11 @@ def check_push_options(options: dict[str, Any]) -> dict[str, str]:
     for new in renames.values():
         check_split_name(new)
     return renames
+
+
+def check_repo_name(repo: str) -> None:
+    if not re.fullmatch(f"{_NAME}/{_NAME}", repo, re.ASCII) or "--" in repo or ".." in repo or repo.endswith(".git"):
+        raise UsageError(f"{repo!r} is not a repo name. Write USER/NAME, with letters, digits, '-', '_' and '.'.")
 
 
 def _check_splits(dataset: Dataset, renames: dict[str, str]) -> None:

@@ -8,10 +8,10 @@ import msgspec
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, RepoFile
 
 from toolret_beir.errors import ToolretError
+from toolret_beir.files import digest, file_sha256
 from toolret_beir.hub.card import CARD
 from toolret_beir.hub.inventory import INVENTORY, Inventory, staged_files
 from toolret_beir.hub.remote import Head, Remote, same_content
-from toolret_beir.files import digest, file_sha256
 from toolret_beir.progress import log
 from toolret_beir.retrying import retried, status_of
 
@@ -69,7 +69,11 @@ class Upload:
         unchanged = self._holds_ours(existing)
         self._check_tag(parent.commit if unchanged else None)
         if on_branch is None:
-            retried(lambda: remote.api.create_branch(**remote.where, branch=self.branch, revision=parent.commit, exist_ok=True))
+            retried(
+                lambda: remote.api.create_branch(
+                    **remote.where, branch=self.branch, revision=parent.commit, exist_ok=True
+                )
+            )
         landing = Landing(parent.commit, self.branch, False, ()) if unchanged else retried(lambda: self._commit(parent))
         if not unchanged and not self._holds_ours(remote.files(landing.commit)):
             raise ToolretError(f"After the commit, the files of {remote.repo_id} differ from those sent. Push again.")

@@ -83,7 +83,9 @@ def mine_negatives(
     rules = check_mining_options(locals())
     dataset = read_own_folder(directory)
     splits = list(dict.fromkeys(as_list_of(split))) or list(dataset.qrels)
-    labelled = [(query_id, bool(positives(grades))) for name in splits for query_id, grades in dataset.split(name).items()]
+    labelled = [
+        (query_id, bool(positives(grades))) for name in splits for query_id, grades in dataset.split(name).items()
+    ]
     query_ids = list(dict.fromkeys(query_id for query_id, usable in labelled if usable))
     if not query_ids:
         raise ToolretError(f"{directory} has no query with a positive. To write queries, see `instruct --for-tools`.")
@@ -132,7 +134,9 @@ def mine_negatives(
         "cross_encoder": teacher and teacher.name,
         "trust_remote_code": trust_remote_code,
     }
-    record = SetRecord(fingerprint=dataset.fingerprint(instructions=instruction), settings=settings, model=embedder.record())
+    record = SetRecord(
+        fingerprint=dataset.fingerprint(instructions=instruction), settings=settings, model=embedder.record()
+    )
     counts = {name: sum(bool(positives(grades)) for grades in dataset.qrels[name].values()) for name in splits}
     _store(miner, Path(directory), set, record, counts)
 
@@ -163,7 +167,9 @@ def mine_negatives(
 def check_mining_options(options: dict[str, Any]) -> Rules:
     """Check the arguments of `mine_negatives`, so that a mistake costs no download and no embedding."""
     if not is_plain_name(options["set"]) or options["set"] == "given":
-        raise UsageError(f"--set takes letters, digits and underscores, and not 'given'; {options['set']!r} will not do.")
+        raise UsageError(
+            f"--set takes letters, digits and underscores, and not 'given'; {options['set']!r} will not do."
+        )
     if options["view"] is not None:
         check_choice("--view", options["view"], VIEWS)
     if options["max_teacher_score"] is not None and options["cross_encoder"] is None:
@@ -185,13 +191,19 @@ def _store(miner: Miner, folder: Path, name: str, record: SetRecord, counts: dic
         # Read again under the lock: another run may have added a set in the meantime.
         manifest = read_manifest(folder) or miner.dataset.manifest
         earlier = manifest.negatives.get(name)
-        if earlier and (earlier.fingerprint, earlier.settings, earlier.model) == (record.fingerprint, record.settings, record.model):
+        if earlier and (earlier.fingerprint, earlier.settings, earlier.model) == (
+            record.fingerprint,
+            record.settings,
+            record.model,
+        ):
             record.splits = earlier.splits
         elif earlier:
             change.replaces.append(f"negatives/{name}/*.jsonl")
             if lost := [split for split in earlier.splits if split not in counts]:
                 log.warning("Removed the negatives of %s from %r: they were mined differently.", ", ".join(lost), name)
-        record.splits = {split: n for split in miner.dataset.qrels if (n := (record.splits | counts).get(split)) is not None}
+        record.splits = {
+            split: n for split in miner.dataset.qrels if (n := (record.splits | counts).get(split)) is not None
+        }
         manifest.negatives[name] = record
         write_json(change.staging / MANIFEST, manifest)
 

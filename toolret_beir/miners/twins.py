@@ -94,7 +94,11 @@ class TwinFinder:
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in _WORD.findall(split_words(text).lower()) if word not in _FILLER and not _VERSION.fullmatch(word)]
+    return [
+        word
+        for word in _WORD.findall(split_words(text).lower())
+        if word not in _FILLER and not _VERSION.fullmatch(word)
+    ]
 
 
 def _stem(word: str) -> str:

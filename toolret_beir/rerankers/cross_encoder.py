@@ -20,9 +20,11 @@ def load_cross_encoder(model: ModelFiles, **options: Any) -> Any:
     with model.loading():
         from sentence_transformers import CrossEncoder
 
-        loaded = CrossEncoder(str(model.folder), trust_remote_code=model.trust_remote_code, **options)
+        loaded = CrossEncoder(str(model.folder), **model.load_options, **options)
     if loaded.num_labels != 1:
-        raise ToolretError(f"{model.name} gives {loaded.num_labels} scores for a pair. Choose a reranker that gives one.")
+        raise ToolretError(
+            f"{model.name} gives {loaded.num_labels} scores for a pair. Choose a reranker that gives one."
+        )
     return loaded
 
 

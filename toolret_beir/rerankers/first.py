@@ -69,7 +69,10 @@ class FirstReranker:
                     f"The query {query[:60]!r} leaves no room for candidates in {self.limit} tokens. "
                     "Choose a model with a longer context."
                 )
-            cut = [text if len(piece) <= cap else self.model.text(piece[:cap]) for text, piece in zip(texts, pieces, strict=True)]
+            cut = [
+                text if len(piece) <= cap else self.model.text(piece[:cap])
+                for text, piece in zip(texts, pieces, strict=True)
+            ]
             tokens = self.model.tokens(self._text(query, cut))
         return tokens
 
@@ -84,6 +87,8 @@ class FirstReranker:
         for letter in ascii_uppercase[:WINDOW]:
             *same, token = self.model.tokens(opening + letter)
             if same != before or token in letters:
-                raise ToolretError(f"This model's tokenizer has no single token for {letter} after '['. Choose another.")
+                raise ToolretError(
+                    f"This model's tokenizer has no single token for {letter} after '['. Choose another."
+                )
             letters.append(token)
         return letters

@@ -37,5 +37,8 @@ def top_tools(ranker: Ranker, queries: Numbers, count: int) -> list[Ranking]:
             if ranking.complete or len(ranking.tools) >= count:
                 complete = ranking.complete and len(ranking.tools) <= count
                 found[query] = Ranking(ranking.tools[:count].copy(), ranking.scores[:count].copy(), complete)
-        pending, depth = np.array([query for query in pending.tolist() if query not in found], dtype=np.int64), depth * 4
+        pending, depth = (
+            np.array([query for query in pending.tolist() if query not in found], dtype=np.int64),
+            depth * 4,
+        )
     return [found[query] for query in queries.tolist()]

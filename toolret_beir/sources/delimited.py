@@ -80,7 +80,10 @@ def _find_header(sample: str, guess_header: HeaderGuess) -> tuple[str, int, list
     widest: tuple[str, int, list[str]] = ",", 0, []
     for number, line in enumerate(islice(io.StringIO(sample), _HEADER_SEARCH_ROWS)):
         for delimiter in _DELIMITERS:
-            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=delimiter != "\t"), [])]
+            cells = [
+                cell.strip()
+                for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=delimiter != "\t"), [])
+            ]
             if header := guess_header(cells):
                 return delimiter, number + (header == cells), header
             if any(cells) and min(sum(map(bool, cells)), 2) > len(widest[2]):

@@ -1,6 +1,5 @@
 """From a SOURCE argument to local files."""
 
-import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -61,7 +60,9 @@ def data_files(names: list[str], source: str) -> list[str]:
     found = sorted(name for name in visible if _DATA_FILE.search(name) and name not in _NOT_DATA)
     beir = [name for name in found if _BEIR_FILE.fullmatch(name)]
     # Beside a whole BEIR layout, other files are extras or the same rows in another format.
-    if {name[:5] for name in beir} == {"corpu", "queri", "qrels"} or ("corpus.jsonl" in beir and "manifest.json" in found):
+    if {name[:5] for name in beir} == {"corpu", "queri", "qrels"} or (
+        "corpus.jsonl" in beir and "manifest.json" in found
+    ):
         return beir
     if not found:
         raise ToolretError(f"{source} holds no JSON, JSONL, CSV, TSV or Parquet file. Name the folder with the data.")

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from itertools import cycle, islice
 from typing import Any
 
 import torch
@@ -48,7 +49,11 @@ class MaskedContrastiveLoss(torch.nn.Module):
         parts = []
         for rows in groups:
             used = mask[rows].any(0)
-            trimmed = {key: value[rows][:, used] for key, value in features.items() if getattr(value, "shape", None) == mask.shape}
+            trimmed = {
+                key: value[rows][:, used]
+                for key, value in features.items()
+                if getattr(value, "shape", None) == mask.shape
+            }
             parts.append(self.model(features | trimmed)["sentence_embedding"])
         order = torch.tensor([row for rows in groups for row in rows]).argsort()
         return torch.nn.functional.normalize(torch.cat(parts)[order].float())
@@ -56,6 +61,7 @@ class MaskedContrastiveLoss(torch.nn.Module):
 
 def embedder_trainer(base: ModelFiles, lesson: Lesson, max_length: int | None, arguments: dict[str, Any]) -> Any:
     model = load_embedder(base, None, max_length)
+    model.model_card_data.generate_widget_examples = False
     query_prompt, document_prompt = model_prompts(base)
     # Saved with the model, so that it gets the same prefixes under any name.
     model.prompts |= {"query": query_prompt, "document": document_prompt}
@@ -63,11 +69,12 @@ def embedder_trainer(base: ModelFiles, lesson: Lesson, max_length: int | None, a
     numbers: dict[str, int] = {}
     right = [frozenset(numbers.setdefault(tool, len(numbers)) for tool in example.right) for example in lesson.examples]
     names = ["positive", *(f"negative_{place + 1}" for place in range(lesson.negatives_per_step))]
-    draw = random.Random(lesson.seed)
+    # Separate streams, so that runs with other negatives still see the same positives.
+    turn, draw = random.Random(lesson.seed), random.Random(lesson.seed + 1)
     rows = []
-    # Every epoch is laid out ahead, each with its own draw of negatives.
-    for number, example in list(enumerate(lesson.examples)) * lesson.epochs:
-        for positive in example.grades:
+    for number, example in enumerate(lesson.examples):
+        # A query counts once in an epoch, however many tools it has. Its positives take turns.
+        for positive in islice(cycle(turn.sample(list(example.grades), len(example.grades))), lesson.epochs):
             drawn = draw.sample(example.negatives, min(lesson.negatives_per_step, len(example.negatives)))
             # The positive fills any empty place, where the loss hides it.
             tools = [positive, *drawn, *[positive] * (lesson.negatives_per_step - len(drawn))]

@@ -29,14 +29,23 @@ class Lesson:
     seed: int
 
 
-def read_examples(dataset: Dataset, split: str, set: str | None, negatives: bool, limit: int | None, seed: int) -> list[Example]:
+def read_examples(
+    dataset: Dataset, split: str, set: str | None, negatives: bool, limit: int | None, seed: int
+) -> list[Example]:
     qrels = dataset.split(split)
     rows = read_negatives(dataset, choose_set(dataset, set), split) if negatives else ()
     wrong = {row.query_id: [hit.tool_id for hit in row.negatives] for row in rows}
     right = dataset.positives_by_text()
     examples = [
-        Example(dataset.queries[query_id], {tool: qrels[query_id][tool] for tool in positives(qrels[query_id])}, wrong.get(query_id, []), right[query_id])
-        for query_id in seeded_sample([query_id for query_id, grades in qrels.items() if positives(grades)], limit, seed)
+        Example(
+            dataset.queries[query_id],
+            {tool: qrels[query_id][tool] for tool in positives(qrels[query_id])},
+            wrong.get(query_id, []),
+            right[query_id],
+        )
+        for query_id in seeded_sample(
+            [query_id for query_id, grades in qrels.items() if positives(grades)], limit, seed
+        )
     ]
     if not examples:
         raise ToolretError(f"No query of the split {split} has a positive. Choose another --split.")

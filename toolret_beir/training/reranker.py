@@ -13,6 +13,7 @@ from toolret_beir.training.examples import Lesson
 
 def reranker_trainer(base: ModelFiles, lesson: Lesson, max_length: int | None, arguments: dict[str, Any]) -> Any:
     model = load_cross_encoder(base, max_length=max_length, model_kwargs={"dtype": "float32"})
+    model.model_card_data.generate_widget_examples = False
     rows = []
     for example in lesson.examples:
         grades = example.grades | dict.fromkeys(example.negatives[: lesson.negatives_per_step], 0)

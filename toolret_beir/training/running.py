@@ -39,6 +39,27 @@ def trainer_arguments(work: Path, batch_size: int, learning_rate: float, seed: i
     }
 
 
+def tune_for_cpu(model: Any) -> None:
+    """Halve the time of a step on a CPU. The saved model's configuration does not change."""
+    # Drawing dropout masks takes a third of a step.
+    for module in model.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.0
+    if (network := model.transformers_model) is None:
+        return
+    # The fused attention kernel has a slow backward pass.
+    network.set_attn_implementation("eager")
+    # A dense gradient would be as large as the vocabulary for each small pass, rather than once for the step.
+    words = network.get_input_embeddings()
+    if isinstance(words, torch.nn.Embedding) and network.get_output_embeddings() is None:
+        words.sparse = True
+        words.weight.register_post_accumulate_grad_hook(_make_dense)  # type: ignore[no-untyped-call]
+
+
+def _make_dense(weight: Any) -> None:
+    weight.grad = weight.grad.to_dense()
+
+
 class _Watcher(TrainerCallback):  # type: ignore[misc]
     """Reports progress, and asks for a checkpoint by the clock, since a step takes anything from 10 ms to a minute."""
 
@@ -68,6 +89,8 @@ def run_trainer(trainer: Any, work: Path) -> tuple[int, int]:
     if resumed:
         log.info("Resuming at step %d", resumed)
     trainer.remove_callback(PrinterCallback)
+    if not gpus():
+        tune_for_cpu(trainer.model)
     with ExitStack() as stack:
         trainer.add_callback(_Watcher(stack))
         trainer.train(resume_from_checkpoint=str(work / f"checkpoint-{resumed}") if resumed else None)

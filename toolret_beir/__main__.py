@@ -1,0 +1,3 @@
+from toolret_beir.cli import main
+
+main()

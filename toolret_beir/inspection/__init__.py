@@ -1,0 +1,1 @@
+"""The `inspect` step: checks, figures and the HTML page."""

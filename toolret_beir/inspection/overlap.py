@@ -1,0 +1,53 @@
+"""What two datasets share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from toolret_beir.folder.dataset import Dataset
+from toolret_beir.ids import normal_text, tool_id
+from toolret_beir.literals import structure_of
+from toolret_beir.near_copies import match_near_copies
+from toolret_beir.records import positives
+from toolret_beir.views import render
+
+
+@dataclass(frozen=True)
+class SharedQuery:
+    id: str
+    other_id: str
+    exact: bool
+
+
+@dataclass(frozen=True)
+class Overlap:
+    dataset: str
+    exact_queries: int
+    near_queries: int
+    tools: int
+    """Tools here whose record, or whose compact view, is also there."""
+    queries_with_shared_tool: int
+    queries: list[SharedQuery]
+    tool_ids: list[str]
+
+
+def find_overlap(dataset: Dataset, other: Dataset, name: str) -> Overlap:
+    ours, theirs = list(dataset.queries.values()), list(other.queries.values())
+    matches = match_near_copies([query.text for query in ours], [query.text for query in theirs])
+    queries = [
+        SharedQuery(ours[at].id, theirs[match].id, normal_text(ours[at].text) == normal_text(theirs[match].text))
+        for at, (match, _) in matches.items()
+    ]
+    known = {key for tool in other.tools.values() for key in _identities(f"{tool.title} {tool.text}".strip())}
+    tools = [t.id for t in dataset.tools.values() if not known.isdisjoint(_identities(f"{t.title} {t.text}".strip()))]
+    shared = set(tools)
+    using = {
+        q for qrels in dataset.qrels.values() for q, grades in qrels.items() if not shared.isdisjoint(positives(grades))
+    }
+    exact = sum(query.exact for query in queries)
+    return Overlap(name, exact, len(queries) - exact, len(tools), len(using), queries, tools)
+
+
+def _identities(text: str) -> Iterator[str]:
+    """Ids differ between sources for the same tool, so content is compared."""
+    yield tool_id(structure_of(text))
+    yield normal_text(render(text, "compact"))
