@@ -1,0 +1,54 @@
+import shutil
+
+import pytest
+
+import toolret_beir as tb  # Before any other library, so that their telemetry is off.
+from tests.support.hub_server import HubServer
+from tests.support.samples import MIX, shared
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TOOLRET_BEIR_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def built_demo(tmp_path_factory, isolated_cache):
+    """The mined demo. Tests that change it take `demo`."""
+    folder = tmp_path_factory.mktemp("built") / "demo"
+    tb.build("demo", folder)
+    return folder
+
+
+@pytest.fixture
+def demo(built_demo, tmp_path):
+    return shutil.copytree(built_demo, tmp_path / "demo")
+
+
+@pytest.fixture(scope="session")
+def mix(tmp_path_factory, isolated_cache):
+    folder = tmp_path_factory.mktemp("real") / "mix"
+    tb.convert([shared(name) for name in MIX], folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def toolret(tmp_path_factory, isolated_cache):
+    folder = tmp_path_factory.mktemp("real") / "toolret"
+    tb.convert(shared("toolret"), folder)
+    return folder
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """A loopback Hub that the real clients talk to, with empty caches."""
+    with HubServer() as server:
+        server.redirect_clients(monkeypatch, tmp_path / "hub-cache")
+        yield server
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("toolret_beir.retrying.FIRST_WAIT", 0.01)

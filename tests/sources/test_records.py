@@ -1,0 +1,161 @@
+import csv
+import gzip
+import io
+import json
+from pathlib import Path
+from unittest import mock
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import toolret_beir as tb
+from tests.support.samples import apigen_row, convert, convert_rows, tool
+from toolret_beir.sources import json_stream
+from toolret_beir.sources.delimited import read_delimited
+
+ROWS = [apigen_row('Rain in "Oslo", or; snow?'), apigen_row("서울 날씨 北京 🙂\u2028next\nline")]
+LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
+OBJECTS = [row | {key: json.loads(row[key]) for key in ("tools", "answers")} for row in ROWS]
+
+
+def delimited(delimiter=",", header=str):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows([map(header, ROWS[0]), *(row.values() for row in ROWS)])
+    return text.getvalue()
+
+
+def parquet(rows):
+    content = io.BytesIO()
+    pq.write_table(pa.Table.from_pylist(rows), content)
+    return content.getvalue()
+
+
+SAVED = {
+    "bom.jsonl": LINES.encode("utf-8-sig"),
+    "crlf.jsonl": LINES.replace("\n", "\r\n").encode(),
+    "utf16.jsonl": LINES.encode("utf-16"),
+    "utf16be.jsonl": LINES.encode("utf-16-be"),
+    "blank.jsonl": ("\n" + LINES.replace("\n", "\n \n")).encode(),
+    "lines.json": LINES.rstrip().encode(),
+    "packed.jsonl.gz": gzip.compress(LINES.encode()),
+    "array.jsonl": json.dumps(ROWS, indent=2).encode(),
+    "objects.json": json.dumps(OBJECTS).encode(),
+    "pretty.json": "\n".join(json.dumps(row, indent=1) for row in ROWS).encode(),
+    "wrapped.json": json.dumps({"version": 1, "data": ROWS}).encode(),
+    "commas.csv": delimited().encode(),
+    "semicolons.csv": delimited(";", str.upper).encode("utf-8-sig"),
+    "titled.tsv": ("Exported calls, March\r\n\r\n" + delimited("\t", str.title) + "\t\t\r\n").encode("utf-16"),
+    "strings.parquet": parquet(ROWS),
+    "structs.parquet": parquet([row | {"answers": ROWS[0]["answers"]} for row in OBJECTS]),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_any_way_of_saving_gives_the_same_dataset(tmp_path, name):
+    (tmp_path / name).write_bytes(SAVED[name])
+    found, clean = convert(tmp_path, tmp_path / name), convert_rows(tmp_path / "clean", ROWS)
+    assert (found.answers, found.labels, found.dropped) == (clean.answers, clean.labels, [])
+    assert [row["text"] for row in found.tools.values()] == [row["text"] for row in clean.tools.values()]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.json", json.dumps(ROWS).encode()[:-30], "cut short.*record 2"),
+        ("a.json", json.dumps(ROWS).encode()[:-1], "cut short"),
+        ("a.jsonl", LINES.encode()[:-30], "cut short in line 2"),
+        ("a.jsonl.gz", SAVED["packed.jsonl.gz"][:-9], "cut short"),
+        ("a.csv", SAVED["commas.csv"][:-30], "line 3 opens a quote"),
+        ("a.parquet", SAVED["strings.parquet"][:-30], "cut short"),
+        ("a.csv", "query,tool\ncafé au lait,x\n".encode("cp1252"), "not UTF-8"),
+        ("a.json", b"", "no records"),
+        ("a.json", b"[]", "no records"),
+        ("a.csv", b"PK\x03\x04", "spreadsheet"),
+        ("a.json", b"version https://git-lfs.github.com/spec/v1", "LFS pointer"),
+        ("a.json", b"[" * 100_000, "nests deeper"),
+        ("a.json", json.dumps([ROWS[0] | {"answers": "[]"}]).encode(), "gave nothing.*no_call"),
+    ],
+    ids=range(13),
+)
+def test_an_unusable_file_is_named_with_the_cause(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(tb.ToolretError, match=message) as raised:
+        tb.convert(tmp_path / name, tmp_path / "out")
+    assert name in str(raised.value)
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_bad_rows_are_logged_or_stop_a_strict_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_stream, "MAX_RECORD_CHARS", 9000)
+    deep = tool("deep") | {"parameters": json.loads("[" * 101 + "]" * 101)}
+    bad = ["{oops}", "[1]", '{"a":' + "[" * 5000, json.dumps(apigen_row("x" * 9000)), json.dumps(apigen_row(" "))]
+    (tmp_path / "a.jsonl").write_text("\n".join([*bad[:1], json.dumps(ROWS[0]), *bad[1:], json.dumps(apigen_row("Deep", deep, [deep]))]))
+    assert convert(tmp_path, tmp_path / "a.jsonl").reasons == [(row, "malformed") for row in (1, 3, 4, 5, 6, 7)]
+    with pytest.raises(tb.ToolretError, match=r"a.jsonl, row 1: .*--strict"):
+        tb.convert(tmp_path / "a.jsonl", tmp_path / "strict", strict=True)
+
+
+def test_a_huge_record_in_an_array_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_stream, "MAX_RECORD_CHARS", 9000)
+    (tmp_path / "a.json").write_text(json.dumps([ROWS[0], apigen_row("x" * 9000)]))
+    with pytest.raises(tb.ToolretError, match=r"record 2 .* larger than"):
+        tb.convert(tmp_path / "a.json", tmp_path / "out")
+
+
+def test_lone_surrogates_are_replaced_and_counted(tmp_path):
+    broken = tool("smile", "Half \ud83d")
+    found = convert_rows(tmp_path, [apigen_row("Why \udc00?", broken, [broken])])
+    assert (found.answers, found.result.changes) == ({"Why \ufffd?": ["smile"]}, {"lone_surrogates": 2})
+    assert tb.push(found.folder, "me/data", dry_run=True).configs["corpus"] == {"corpus": 1}
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.lists(VALUES, max_size=5), st.integers(2, 30), st.sampled_from([None, 1]), st.booleans(), st.floats(0, 1, exclude_max=True))
+def test_an_array_reads_the_same_in_any_chunks_and_any_cut_is_noticed(values, chunk, indent, escaped, cut):
+    text = json.dumps(values, indent=indent, ensure_ascii=escaped)
+    with mock.patch.object(json_stream, "_CHUNK_CHARS", chunk):
+        assert [value for _, value in json_stream.read_json(io.StringIO(text), Path("a"))] == values
+        with pytest.raises(tb.ToolretError):
+            list(json_stream.read_json(io.StringIO(text[: 1 + int(cut * (len(text) - 1))]), Path("a")))
+
+
+CELLS = st.text('ab,;\t"\n é', min_size=1).map(lambda cell: "x" + cell)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.tuples(CELLS, CELLS), max_size=5), st.sampled_from(",;\t"))
+def test_any_cells_survive_any_delimiter(rows, delimiter):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows([("one", "two"), *rows])
+    found = read_delimited(io.StringIO(text.getvalue()), Path("a"), lambda cells: None)
+    assert [tuple(record.values()) for _, record in found] == rows
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(st.data())
+def test_no_value_in_any_column_crashes_a_converter(data):
+    from toolret_beir.converters import SHAPES
+    from toolret_beir.converters.base import Context, Example, Row, Skip
+    from toolret_beir.records import Tool
+
+    keys = st.sampled_from("name role content from value id function tool_calls type tools inputSchema choices".split())  # noqa: SIM905
+    leaves = st.sampled_from([None, 1, 1.5, "", "user", "assistant", "x", "[{", "[]", True])
+    values = st.recursive(leaves, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(keys, inner, max_size=3), max_leaves=6)
+    for shape in SHAPES:
+        row = Row({column: data.draw(values) for column in (*shape.required, *shape.optional)})
+        row.original = dict(row)
+        try:
+            outcomes = list(shape.convert(row, Context()))
+        except Skip as skip:
+            outcomes = [skip]
+        assert all(isinstance(outcome, Example | Tool | Skip) for outcome in outcomes)
