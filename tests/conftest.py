@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -9,8 +10,11 @@ from tests.support.samples import MIX, shared
 
 @pytest.fixture(scope="session", autouse=True)
 def isolated_cache(tmp_path_factory):
+    """An empty cache, unless one is named to speed up repeated runs."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TOOLRET_BEIR_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv(
+            "TOOLRET_BEIR_CACHE", os.environ.get("TOOLRET_BEIR_CACHE") or str(tmp_path_factory.mktemp("cache"))
+        )
         yield
 
 

@@ -14,13 +14,17 @@ from tests.support.samples import CROSS_ENCODER, MINILM, Converted, convert_rows
 
 def exported(folder, tmp_path, format, suffix="jsonl", **options):
     result = tb.export(folder, tmp_path / f"rows.{suffix}", format=format, **options)
-    rows = load_dataset("json" if suffix == "jsonl" else suffix, data_files=result.out, split="train", cache_dir=tmp_path)
+    rows = load_dataset(
+        "json" if suffix == "jsonl" else suffix, data_files=result.out, split="train", cache_dir=tmp_path
+    )
     assert len(rows) == result.rows
     return rows
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
-@pytest.mark.parametrize("format", ["flagembedding", "triplet", "n-tuple", "labeled-pair", "labeled-list", "tevatron", "swift"])
+@pytest.mark.parametrize(
+    "format", ["flagembedding", "triplet", "n-tuple", "labeled-pair", "labeled-list", "tevatron", "swift"]
+)
 def test_the_first_row_of_each_format(built_demo, tmp_path, format, suffix):
     found, stored = Converted(built_demo), read_jsonl(built_demo / "negatives" / "mined" / "train.jsonl")[0]
     query = found.queries[stored["query-id"]]["text"]
@@ -34,7 +38,12 @@ def test_the_first_row_of_each_format(built_demo, tmp_path, format, suffix):
         "n-tuple": {"anchor": query, "positive": right} | {f"negative_{n}": text for n, text in enumerate(wrong, 1)},
         "labeled-pair": {"anchor": query, "document": right, "label": 1},
         "labeled-list": {"anchor": query, "documents": texts, "labels": [1] + [0] * 10},
-        "tevatron": {"query_id": stored["query-id"], "query": query, "positive_passages": passages[:1], "negative_passages": passages[1:]},
+        "tevatron": {
+            "query_id": stored["query-id"],
+            "query": query,
+            "positive_passages": passages[:1],
+            "negative_passages": passages[1:],
+        },
         "swift": {"messages": said[0], "positive_messages": said[1:2], "negative_messages": said[2:]},
     }
     assert json.dumps(exported(built_demo, tmp_path, format, suffix)[0]) == json.dumps(expected[format])
@@ -57,9 +66,17 @@ def test_sentence_transformers_trains_a_step(built_demo, tmp_path, format, score
     if loss.__module__.startswith(pair_losses.__name__):
         model, trainer, arguments = CrossEncoder(CROSS_ENCODER), CrossEncoderTrainer, CrossEncoderTrainingArguments
     else:
-        model, trainer, arguments = SentenceTransformer(MINILM), SentenceTransformerTrainer, SentenceTransformerTrainingArguments
-    settings = arguments(tmp_path, max_steps=1, per_device_train_batch_size=2, report_to="none", save_strategy="no", use_cpu=True)
-    assert 0 < trainer(model=model, args=settings, train_dataset=rows, loss=loss(model)).train().training_loss < math.inf
+        model, trainer, arguments = (
+            SentenceTransformer(MINILM),
+            SentenceTransformerTrainer,
+            SentenceTransformerTrainingArguments,
+        )
+    settings = arguments(
+        tmp_path, max_steps=1, per_device_train_batch_size=2, report_to="none", save_strategy="no", use_cpu=True
+    )
+    assert (
+        0 < trainer(model=model, args=settings, train_dataset=rows, loss=loss(model)).train().training_loss < math.inf
+    )
 
 
 def test_scores_line_up_with_their_texts(built_demo, tmp_path):
@@ -69,7 +86,10 @@ def test_scores_line_up_with_their_texts(built_demo, tmp_path):
 
 
 def test_given_negatives_instructions_and_short_queries(tmp_path):
-    rows = [{"query": q, "prompt": "Find.", "pos": ["a", "b"], "neg": list(neg)} for q, neg in (("One", "cd"), ("Two", "ef"), ("Three", "g"))]
+    rows = [
+        {"query": q, "prompt": "Find.", "pos": ["a", "b"], "neg": list(neg)}
+        for q, neg in (("One", "cd"), ("Two", "ef"), ("Three", "g"))
+    ]
     folder, out = convert_rows(tmp_path, rows, splits="train=1").folder, tmp_path / "out.jsonl"
     result = tb.export(folder, out, format="n-tuple", instruction=True)
     assert (result.rows, result.queries, len(result.left_out), read_jsonl(out)[0]["anchor"]) == (4, 2, 1, "Find. One")

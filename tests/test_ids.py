@@ -13,5 +13,5 @@ def test_ids_follow_the_rule():
 
 
 def test_ids_are_pinned_for_good():
-    assert tool_id({"name": "get_weather", "description": "Gives the forecast."}) == "PIN1"
-    assert query_id("Rain in Oslo?") == "PIN2"
+    assert tool_id({"name": "get_weather", "description": "Gives the forecast."}) == "t-17ac4a718939094a"
+    assert query_id("Rain in Oslo?") == "q-f18438cbf703f656"

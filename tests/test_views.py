@@ -17,8 +17,17 @@ NAMED = {"name": "getUVIndex", "description": "Gives the UV index."}
         NAMED | {"inputSchema": SCHEMA, "outputSchema": SCHEMA},
         NAMED | {"parameters": {"city_Name": CITY}},
         NAMED | {"parameters": json.dumps(SCHEMA), "func_description": "```python\ndef f(): ...\n```"},
-        {"tool_name": "get", "api_name": "/UV/Index", "api_description": "Gives the UV index", "required_parameters": [{"name": "cityName"} | CITY]},
-        {"tool_name": "get UV Index", "definition": "Gives the UV index.", "arguments": [{"parameter_name": "cityName"} | CITY]},
+        {
+            "tool_name": "get",
+            "api_name": "/UV/Index",
+            "api_description": "Gives the UV index",
+            "required_parameters": [{"name": "cityName"} | CITY],
+        },
+        {
+            "tool_name": "get UV Index",
+            "definition": "Gives the UV index.",
+            "arguments": [{"parameter_name": "cityName"} | CITY],
+        },
     ],
 )
 def test_compact_version_1_is_one_rule_for_every_schema(record):

@@ -23,7 +23,8 @@ _SHAPES = {
     "Google API key": r"AIza[\w-]{35}",
     "Slack token": r"xox[abeprs]-[A-Za-z0-9-]{20,}",
     "JSON web token": r"eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}",
-    "private key": r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\w+/=\s:,]|\\+[nr/]|-(?!----)){20,}(?:-----END [A-Z ]+-----)?",
+    "private key": r"-----BEGIN [A-Z ]*PRIVATE KEY-----"
+    r"(?:[\w+/=\s:,]|\\+[nr/]|-(?!----)){20,}(?:-----END [A-Z ]+-----)?",
 }
 # Not in the middle of a word, though `\n` or `%20` just before is an escape and no word.
 _BOUNDARY = re.compile(r"(?:\A|[^A-Za-z0-9]|\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2})\Z")

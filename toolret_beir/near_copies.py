@@ -73,7 +73,7 @@ class _Vocabulary(dict[str, int]):
 
     def __missing__(self, word: str) -> int:
         bare = _PUNCTUATION.sub("", word)
-        code = max(zlib.crc32(bare.casefold().encode("utf-8", "replace")), _VALUE + 1)
+        code = max(zlib.crc32((bare or word).casefold().encode("utf-8", "replace")), _VALUE + 1)
         if re.search(r"\d|@|\w[./]\w", word) or word.startswith("\0"):
             code |= _IS_VALUE
         elif not bare:
@@ -107,9 +107,11 @@ def _word_pairs(texts: Sequence[str], code_of: Callable[[str], int]) -> tuple[ND
     blank = codes & _IS_BLANK > 0
     # A text of symbols alone keeps them, or all such texts would be equal.
     blank &= (np.bincount(owner, ~blank) > 1)[owner]
-    masked = (codes & _IS_VALUE > 0) | ((codes & _IS_CAPITALISED > 0) & (np.roll(codes, 1) & _ENDS_SENTENCE == 0))
-    # In Title Case, or in a list of values, masking would leave nothing to tell two requests apart.
-    masked &= (2 * np.bincount(owner, masked) <= np.bincount(owner, ~blank) - 1)[owner]
+    values = codes & _IS_VALUE > 0
+    names = (codes & _IS_CAPITALISED > 0) & (np.roll(codes, 1) & _ENDS_SENTENCE == 0)
+    # In Title Case, or with values alone, masking would leave nothing to tell two requests apart.
+    others = np.bincount(owner, ~blank & ~values) - 1
+    masked = (values & (others > 0)[owner]) | (names & (3 * np.bincount(owner, names) <= 2 * others)[owner])
     tokens = np.where(masked, _VALUE, codes & 0xFFFFFFFF)[~blank]
     owner = owner[~blank]
 

@@ -7,7 +7,18 @@ import pytest
 from beir.datasets.data_loader import GenericDataLoader
 
 import toolret_beir as tb
-from tests.support.samples import STOCKS, WEATHER, Converted, apigen_row, convert, convert_rows, python, snapshot, write_beir, write_jsonl
+from tests.support.samples import (
+    STOCKS,
+    WEATHER,
+    Converted,
+    apigen_row,
+    convert,
+    convert_rows,
+    python,
+    snapshot,
+    write_beir,
+    write_jsonl,
+)
 from toolret_beir.recipes import DEMO
 
 
@@ -51,20 +62,35 @@ def test_splits_follow_their_shares_and_survive_more_data(tmp_path):
 
 def test_near_copies_and_turns_of_a_dialogue_share_a_split(tmp_path):
     call = {"role": "assistant", "function_call": {"name": "get_weather"}}
-    groups = [[f"{one} for 3 in Oslo", two, f"{one} for 12 in New York"] for one, two in zip(sentences(60), sentences(60, 1), strict=True)]
+    groups = [
+        [f"{one} for 3 in Oslo", two, f"{one} for 12 in New York"]
+        for one, two in zip(sentences(60), sentences(60, 1), strict=True)
+    ]
     dialogues = [said for group in groups for said in (group[:2], group[2:])]
-    rows = [{"tools": [WEATHER], "messages": [m for text in said for m in ({"role": "user", "content": text}, call)]} for said in dialogues]
+    rows = [
+        {"tools": [WEATHER], "messages": [m for text in said for m in ({"role": "user", "content": text}, call)]}
+        for said in dialogues
+    ]
     found = convert_rows(tmp_path, rows, splits="train=0.5,test=0.5")
     split_of = {found.queries[query]["text"]: split for query, split in found.split_of.items()}
     assert {frozenset(map(split_of.get, group)) for group in groups} == {frozenset(["train"]), frozenset(["test"])}
 
 
 def test_exclusion_logs_each_match_and_keeps_the_corpus(tmp_path):
-    test = write_beir(tmp_path / "test", {"t": "x"}, {"q": "Book a table for 4 people in Lyon on Friday"}, {"test": [("q", "t", 1)]})
-    texts = ["Book a table for 4  people in Lyon on Friday", "Book a table for 12 people in San Remo on Monday", "Is there a table free in Lyon?"]
+    test = write_beir(
+        tmp_path / "test", {"t": "x"}, {"q": "Book a table for 4 people in Lyon on Friday"}, {"test": [("q", "t", 1)]}
+    )
+    texts = [
+        "Book a table for 4  people in Lyon on Friday",
+        "Book a table for 12 people in San Remo on Monday",
+        "Is there a table free in Lyon?",
+    ]
     found = convert_rows(tmp_path, list(map(apigen_row, texts)), exclude=test)
     assert (list(found.answers), len(found.tools)) == (texts[2:], 2)
-    assert [drop["detail"].partition(":")[0] for drop in found.dropped] == ["exact copy of q in test", "near copy (1.00) of q in test"]
+    assert [drop["detail"].partition(":")[0] for drop in found.dropped] == [
+        "exact copy of q in test",
+        "near copy (1.00) of q in test",
+    ]
 
 
 def test_a_sample_has_its_size_and_keeps_the_corpus(tmp_path):

@@ -3,7 +3,17 @@ import json
 import pytest
 
 import toolret_beir as tb
-from tests.support.samples import STOCKS, WEATHER, apigen_row, convert, convert_rows, read_jsonl, snapshot, write_beir, write_jsonl
+from tests.support.samples import (
+    STOCKS,
+    WEATHER,
+    apigen_row,
+    convert,
+    convert_rows,
+    read_jsonl,
+    snapshot,
+    write_beir,
+    write_jsonl,
+)
 
 ASK = "Rain in Oslo?"
 CALL = {"name": "get_weather", "arguments": {"city": "Oslo"}}
@@ -12,10 +22,17 @@ USER = {"role": "user", "content": ASK}
 CHATS = {
     "openai": {
         "tools": [{"type": "function", "function": tool} for tool in TOOLS],
-        "messages": [USER, {"role": "assistant", "content": None, "tool_calls": [{"type": "function", "function": CALL}]}],
+        "messages": [
+            USER,
+            {"role": "assistant", "content": None, "tool_calls": [{"type": "function", "function": CALL}]},
+        ],
     },
     "openai functions": {"functions": TOOLS, "messages": [USER, {"role": "assistant", "function_call": CALL}]},
-    "openai response": {"tools": TOOLS, "messages": [USER], "response": {"choices": [{"message": {"role": "assistant", "tool_calls": [{"function": CALL}]}}]}},
+    "openai response": {
+        "tools": TOOLS,
+        "messages": [USER],
+        "response": {"choices": [{"message": {"role": "assistant", "tool_calls": [{"function": CALL}]}}]},
+    },
     "anthropic": {
         "tools": TOOLS,
         "messages": [
@@ -31,7 +48,10 @@ CHATS = {
     },
     "hermes": {
         "conversations": [
-            {"from": "system", "value": f"Tools are in <tools></tools> tags.\n<tools>\n{WEATHER}\n{json.dumps(STOCKS)}\n</tools>"},
+            {
+                "from": "system",
+                "value": f"Tools are in <tools></tools> tags.\n<tools>\n{WEATHER}\n{json.dumps(STOCKS)}\n</tools>",
+            },
             {"from": "human", "value": ASK},
             {"from": "gpt", "value": f"<tool_call>\n{CALL}\n</tool_call>"},
             {"from": "human", "value": "<tool_response>wet</tool_response>"},
@@ -97,8 +117,11 @@ def test_toolbench_resolves_pairs_within_the_row_and_test_ids_within_the_group(t
     write_jsonl(tmp_path / "in" / "G2_query.json", [row | {"query": "Something else entirely"}])
     write_jsonl(tmp_path / "in" / "ids" / "G1_tool.json", [{"1": 0}])
     found = convert(tmp_path, tmp_path / "in", splits="train=1")
-    assert found.answers["Find Oslo"] == ["Maps Search"]
-    assert {found.queries[q]["text"]: split for q, split in found.split_of.items()} == {"Find Oslo": "G1_tool", "Something else entirely": "train"}
+    assert found.answers["Find Oslo"] == ["Data Maps Search"]
+    assert {found.queries[q]["text"]: split for q, split in found.split_of.items()} == {
+        "Find Oslo": "G1_tool",
+        "Something else entirely": "train",
+    }
     assert found.reasons == [(2, "unknown_tool")]
 
 
@@ -109,12 +132,18 @@ def test_toolbench_retrieval_layout(tmp_path):
     (tmp_path / "in" / "qrels.train.tsv").write_text("7\t0\t2\t1\n")
     (tmp_path / "in" / "train.query.txt").write_text("7\tFind Oslo, Norway\n")
     found = convert(tmp_path, tmp_path / "in")
-    assert (found.answers, len(found.tools), found.result.splits) == ({"Find Oslo, Norway": ["Maps Search"]}, 1, {"train": 1})
+    assert (found.answers, len(found.tools), found.result.splits) == (
+        {"Find Oslo, Norway": ["Data Maps Search"]},
+        1,
+        {"train": 1},
+    )
 
 
 def test_bfcl_finds_its_answers_and_refuses_other_categories(tmp_path):
     question = {"id": "live_simple_0-0-0", "question": [[USER]], "function": TOOLS}
-    write_jsonl(tmp_path / "possible_answer" / "simple.json", [{"id": question["id"], "ground_truth": [{"get_weather": {}}]}])
+    write_jsonl(
+        tmp_path / "possible_answer" / "simple.json", [{"id": question["id"], "ground_truth": [{"get_weather": {}}]}]
+    )
     found = convert(tmp_path, write_jsonl(tmp_path / "simple.json", [question]))
     assert found.answers == {ASK: ["get_weather"]}
     assert next(iter(found.queries.values()))["metadata"]["task"] == "live_simple"
@@ -122,12 +151,18 @@ def test_bfcl_finds_its_answers_and_refuses_other_categories(tmp_path):
         convert_rows(tmp_path, [{"id": "multi_turn_base_0", "question": [[USER]], "initial_config": {}}])
 
 
-LISTED = {"tools": [{"name": "ping", "description": "Pings.", "inputSchema": {"type": "object"}, "env": {"K": "hunter2"}}]}
+LISTED = {
+    "tools": [{"name": "ping", "description": "Pings.", "inputSchema": {"type": "object"}, "env": {"K": "hunter2"}}]
+}
 
 
 @pytest.mark.parametrize(
     "reply",
-    [LISTED, {"jsonrpc": "2.0", "id": 1, "result": LISTED}, {"name": "net", "config": {"env": "hunter2"}, "tools": {"net": LISTED}}],
+    [
+        LISTED,
+        {"jsonrpc": "2.0", "id": 1, "result": LISTED},
+        {"name": "net", "config": {"env": "hunter2"}, "tools": {"net": LISTED}},
+    ],
 )
 def test_mcp_gives_tools_and_no_launch_settings(tmp_path, reply):
     found = convert_rows(tmp_path, [reply])
@@ -136,15 +171,23 @@ def test_mcp_gives_tools_and_no_launch_settings(tmp_path, reply):
 
 
 def test_beir_keeps_ids_grades_and_splits_and_logs_the_rest(tmp_path):
-    labels = {"test": [("NA", "007", 2), ("NA", "007", 1), ("NA", "gone", 1), ("lost", "007", 1), ("NA", "8", 0)], "dev": [("b", "8", "1.0")]}
-    found = convert(tmp_path, write_beir(tmp_path / "in", {"007": "Spy", "8": "Ball"}, {"NA": "Who?", "b": "Who?", "c": "Idle"}, labels))
+    labels = {
+        "test": [("NA", "007", 2), ("NA", "007", 1), ("NA", "gone", 1), ("lost", "007", 1), ("NA", "8", 0)],
+        "dev": [("b", "8", "1.0")],
+    }
+    found = convert(
+        tmp_path,
+        write_beir(tmp_path / "in", {"007": "Spy", "8": "Ball"}, {"NA": "Who?", "b": "Who?", "c": "Idle"}, labels),
+    )
     assert found.labels == {"NA": {"007": 2, "8": 0}, "b": {"8": 1}}
     assert found.reasons == [(3, "repeated_label"), (4, "unknown_tool"), (5, "unknown_query"), (3, "no_label")]
     assert found.result.leaks == 1
 
 
 def test_ids_that_break_the_rule_are_repaired(tmp_path):
-    first = write_beir(tmp_path / "a", {"1": "One", "x y": "Spaced", "x_y": "Joined"}, {"1": "First?"}, {"test": [("1", "x y", 1)]})
+    first = write_beir(
+        tmp_path / "a", {"1": "One", "x y": "Spaced", "x_y": "Joined"}, {"1": "First?"}, {"test": [("1", "x y", 1)]}
+    )
     second = write_beir(tmp_path / "b", {"9": "Nine"}, {"1": "Second?"}, {"test": [("1", "9", 1)]})
     found = convert(tmp_path, [first, second])
     assert found.labels == {"1": {"t-x_y_": 1}, "b-1": {"b-9": 1}}
@@ -163,7 +206,12 @@ def test_our_own_folder_converts_again(tmp_path, built_demo):
     [
         ("map.json", json.dumps({"rain": "Forecasts.", "a, b": "Odd name."})),
         ("list.csv", 'Name,Description\nrain,Forecasts.\n"a, b",Odd name.\n'),
-        ("wrapped.json", json.dumps({"tools": [{"name": "rain", "description": "Forecasts."}, {"name": "a, b", "description": "Odd name."}]})),
+        (
+            "wrapped.json",
+            json.dumps(
+                {"tools": [{"name": "rain", "description": "Forecasts."}, {"name": "a, b", "description": "Odd name."}]}
+            ),
+        ),
     ],
 )
 def test_a_table_with_any_catalogue(tmp_path, name, content):
@@ -183,7 +231,9 @@ def test_a_table_with_any_catalogue(tmp_path, name, content):
 def test_unknown_columns_are_listed_with_the_nearest_format(tmp_path):
     row = apigen_row(ASK)
     rows = [{"user_query": row["query"], "Gold": row["answers"], "tools": row["tools"]}]
-    with pytest.raises(tb.ToolretError, match=r"rows.jsonl.*user_query, Gold, tools.*nearest format is apigen.*--column"):
+    with pytest.raises(
+        tb.ToolretError, match=r"rows.jsonl.*user_query, Gold, tools.*nearest format is apigen.*--column"
+    ):
         convert_rows(tmp_path, rows)
     assert convert_rows(tmp_path, rows, column=["query=user_query", "answers=Gold"]).answers == {ASK: ["get_weather"]}
     with pytest.raises(tb.UsageError, match="'typo', which no file has"):

@@ -72,12 +72,16 @@ def test_every_label_of_the_mix_is_in_its_source_row(mix):
             replies = " ".join(turn["value"] for turn in row["conversations"][place["turn"] :])
             assert all((tool.get("name") or tool["tool_name"]) in replies for tool in tools)
             assert query["text"].split("\n")[-1] in row["conversations"][place["turn"] - 1]["value"]
-            assert not any(wrapper in query["text"] for wrapper in ("Inquirer:", "Role definition", "角色定义", "助手:"))
+            assert not any(
+                wrapper in query["text"] for wrapper in ("Inquirer:", "Role definition", "角色定义", "助手:")
+            )
 
 
 def test_toolace_notations_give_their_53_calls(mix):
     found = Converted(mix)
-    unusual = {query for query, tools in found.labels.items() if '"definition"' in found.tools[next(iter(tools))]["text"][:150]}
+    unusual = {
+        query for query, tools in found.labels.items() if '"definition"' in found.tools[next(iter(tools))]["text"][:150]
+    }
     assert len(unusual) == 53
 
 
@@ -99,10 +103,10 @@ def test_toollens_keeps_its_splits_and_loses_its_collisions(tmp_path):
 def test_excluding_the_test_set(tmp_path, toolret):
     found = convert(tmp_path, shared("apigen"), exclude=toolret)
     details = [drop["detail"] for drop in found.dropped if drop["reason"] == "excluded"]
-    assert sum(detail.startswith("exact") for detail in details) == 22
-    assert sum(detail.startswith("near") for detail in details) == 20
+    assert sum(detail.startswith("exact") for detail in details) == 21  # The 22nd is dropped as ambiguous.
+    assert sum(detail.startswith("near") for detail in details) == 22
     overlap = tb.inspect(toolret, against=found.folder).against
-    assert (overlap.queries, overlap.tools, overlap.queries_with_shared_tool) == ([], 1750, 788)
+    assert (overlap.queries, overlap.tools, overlap.queries_with_shared_tool) == ([], 1755, 788)
 
 
 def test_a_diverse_sample_covers_more_tools_than_random_ones(tmp_path):

@@ -9,8 +9,16 @@ from toolret_beir.converters.base import Skip
 from toolret_beir.converters.toolace.call_syntax import find_calls
 from toolret_beir.converters.toolace.notations import read_tools
 
-ARGUMENTS = [{"parameter_name": "port", "description": "Where: a port", "type": "string"}, {"parameter_name": "day", "type": "int"}]
-RECORD = {"tool_name": "Tide Times", "definition": "Ebb & flow in <b> tags", "arguments": ARGUMENTS, "required": ["port", "day"]}
+ARGUMENTS = [
+    {"parameter_name": "port", "description": "Where: a port", "type": "string"},
+    {"parameter_name": "day", "type": "int"},
+]
+RECORD = {
+    "tool_name": "Tide Times",
+    "definition": "Ebb & flow in <b> tags",
+    "arguments": ARGUMENTS,
+    "required": ["port", "day"],
+}
 NOTATIONS = {
     "json lines": json.dumps(RECORD),
     "html": "<table border='1'>\n<tr><th>tool_name</th><th>definition</th><th>arguments</th><th>required</th></tr>\n"
@@ -63,7 +71,9 @@ def test_calls_are_found_in_any_template(reply):
     assert {call.name for call in find_calls(reply, ["Tide", "Tide Times"])} == {"Tide Times"}
 
 
-@pytest.mark.parametrize("reply", ["Tide Times(port) needs a port.", '"Tide Times" lacks a port', "[Tide Times] is no help", ""])
+@pytest.mark.parametrize(
+    "reply", ["Tide Times(port) needs a port.", '"Tide Times" lacks a port', "[Tide Times] is no help", ""]
+)
 def test_naming_a_tool_is_no_call(reply):
     assert find_calls(reply, ["Tide Times"]) == []
 
@@ -80,7 +90,9 @@ def test_any_names_and_values_are_read_back(calls):
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.sampled_from(list(NOTATIONS.values())), st.integers(0, 400), st.integers(0, 60), st.text("<>/[]{}:&*- \n\t'a"))
+@given(
+    st.sampled_from(list(NOTATIONS.values())), st.integers(0, 400), st.integers(0, 60), st.text("<>/[]{}:&*- \n\t'a")
+)
 def test_a_damaged_notation_gives_records_or_a_drop(text, start, length, insert):
     try:
         found = list(read_tools(prompt(text[:start] + insert + text[start + length :])))
@@ -99,7 +111,10 @@ TALK = dialogue(
 
 def test_a_query_keeps_its_request_and_every_call_before_the_next_turn(tmp_path):
     found = convert_rows(tmp_path, [TALK])
-    assert found.answers == {"I need a forecast.\nOslo.": ["get_quote", "get_weather"], "And for Paris?": ["get_weather"]}
+    assert found.answers == {
+        "I need a forecast.\nOslo.": ["get_quote", "get_weather"],
+        "And for Paris?": ["get_weather"],
+    }
     assert [query["metadata"]["sources"][0]["turn"] for query in found.queries.values()] == [3, 9]
     assert [(drop["turn"], drop["reason"]) for drop in found.dropped] == [(11, "no_call")]
 
@@ -117,7 +132,9 @@ def test_history_joins_all_earlier_turns(tmp_path):
     ],
 )
 def test_a_packed_history_is_unwrapped(tmp_path, packed):
-    assert list(convert_rows(tmp_path, [dialogue("user", packed, "assistant", "[get_weather()]")]).answers) == ["Rain?\nOslo"]
+    assert list(convert_rows(tmp_path, [dialogue("user", packed, "assistant", "[get_weather()]")]).answers) == [
+        "Rain?\nOslo"
+    ]
 
 
 def test_drops_and_tools_that_nobody_called(tmp_path):

@@ -34,7 +34,7 @@ def small_shards(monkeypatch):
 
 @pytest.mark.parametrize(("model", "prompts"), [(MINILM, ("", "")), (E5, ("query: ", "passage: "))])
 def test_the_tuned_path_is_faithful_and_uses_the_models_prompts(built_demo, model, prompts):
-    texts = [row["text"] for row in Converted(built_demo).tools.values()][::4] + ["", "서울 🙂", "long " * 900]
+    texts = [*[row["text"] for row in Converted(built_demo).tools.values()][::4], "", "서울 🙂", "long " * 900]
     embedder, reference = Embedder(model), SentenceTransformer(model)
     queries = [Query(id="q", text=text) for text in texts[-5:]]
     assert isinstance(embedder.runtime, OpenVinoRuntime)
@@ -130,7 +130,10 @@ def test_several_devices_share_the_work_in_half_precision():
     shards = [Shard(TEXTS[start : start + 2], "", "document") for start in range(0, 8, 2)]
     runtime = TorchRuntime(find_model(MINILM), None, ["cpu", "cpu"], "fp16")
     found = dict(runtime.embed(shards))
-    assert least_cosine(np.concatenate([found[at] for at in range(4)]), SentenceTransformer(MINILM).encode(TEXTS[:8])) > 0.999
+    assert (
+        least_cosine(np.concatenate([found[at] for at in range(4)]), SentenceTransformer(MINILM).encode(TEXTS[:8]))
+        > 0.999
+    )
     assert [str(model.dtype) for model in runtime._loaded.values()] == ["torch.float16"] * 2
 
 

@@ -31,9 +31,17 @@ def test_a_dry_run_stages_exactly_what_one_commit_sends(built_demo, hub, tmp_pat
     assert hub.requests == []
     result = tb.push(built_demo, REPO)
     assert ours(hub.repos[REPO].files()) == snapshot(tmp_path / "staged")
-    assert not any("dropped" in path or str(built_demo.parent).encode() in content for path, content in hub.repos[REPO].files().items())
+    assert not any(
+        "dropped" in path or str(built_demo.parent).encode() in content
+        for path, content in hub.repos[REPO].files().items()
+    )
     again = tb.push(built_demo, REPO)
-    assert (result.changed, again.changed, again.commit, len(hub.repos[REPO].commits)) == (True, False, result.commit, 2)
+    assert (result.changed, again.changed, again.commit, len(hub.repos[REPO].commits)) == (
+        True,
+        False,
+        result.commit,
+        2,
+    )
 
 
 def test_only_our_own_files_are_removed_and_their_part_of_the_card_survives(built_demo, old, hub, tmp_path):
@@ -75,7 +83,9 @@ def test_someone_elses_file_is_never_replaced(old, hub):
         ("/commit/", "late", 1, None),
     ],
 )
-def test_a_fault_leaves_a_whole_dataset_and_a_rerun_makes_one_commit(built_demo, old, hub, tmp_path, monkeypatch, route, action, times, message):
+def test_a_fault_leaves_a_whole_dataset_and_a_rerun_makes_one_commit(
+    built_demo, old, hub, tmp_path, monkeypatch, route, action, times, message
+):
     tb.push(built_demo, REPO, dry_run=True, stage_dir=tmp_path / "staged")
     tb.push(old, REPO)
     repo = hub.repos[REPO]
@@ -113,7 +123,9 @@ def test_retry_after_is_honoured(old, hub, monkeypatch):
 
 
 def test_files_that_arrive_wrong_are_noticed(old, hub):
-    hub.faults.append(Fault("/commit/", lambda: hub.blobs.update({oid: b"x" * len(blob) for oid, blob in hub.blobs.items()})))
+    hub.faults.append(
+        Fault("/commit/", lambda: hub.blobs.update({oid: b"x" * len(blob) for oid, blob in hub.blobs.items()}))
+    )
     with pytest.raises(tb.ToolretError, match="differ from those sent"):
         tb.push(old, REPO)
 
@@ -144,7 +156,10 @@ def test_checks_come_before_any_request(demo, hub, monkeypatch):
     assert hub.requests == []
 
 
-@pytest.mark.parametrize(("source", "doubt", "header"), [({}, "declares no licence", "unknown"), ({"name": "apigen"}, "is gated", "cc-by-4.0")])
+@pytest.mark.parametrize(
+    ("source", "doubt", "header"),
+    [({}, "declares no licence", "unknown"), ({"name": "apigen"}, "is gated", "cc-by-4.0")],
+)
 def test_doubtful_rights_need_confirming_in_public(hub, tmp_path, source, doubt, header):
     folder = convert(tmp_path, source | {"path": write_jsonl(tmp_path / "rows.jsonl", [apigen_row("Rain?")])}).folder
     with pytest.raises(tb.ToolretError, match=f"{doubt}.*--confirm-rights"):
@@ -157,10 +172,19 @@ def test_doubtful_rights_need_confirming_in_public(hub, tmp_path, source, doubt,
     assert doubt in card
 
 
-@pytest.mark.parametrize("key", ["ghp_" + "a1B2" * 9, "0123456789" + "msh" + "a" * 15 + "p1" + "b" * 5 + "jsn" + "c" * 12, "AKIA" + "Z" * 16])
+@pytest.mark.parametrize(
+    "key", ["ghp_" + "a1B2" * 9, "0123456789" + "msh" + "a" * 15 + "p1" + "b" * 5 + "jsn" + "c" * 12, "AKIA" + "Z" * 16]
+)
 def test_keys_stop_a_push_until_redacted_or_allowed(hub, tmp_path, key):
     leaky = tool(f"login {key}", f"Send:\n{key}")
-    rows = [{"query": f"Use {key} now", "prompt": f"With {key}", "pos": [repr(leaky)], "neg": ["Harmless sk-learn task-runner"]}]
+    rows = [
+        {
+            "query": f"Use {key} now",
+            "prompt": f"With {key}",
+            "pos": [repr(leaky)],
+            "neg": ["Harmless sk-learn task-runner"],
+        }
+    ]
     found = convert_rows(tmp_path, rows, license="mit")
     before, run = snapshot(found.folder), cli("push", found.folder, REPO)
     assert (run.exit_code, hub.requests) == (1, [])
@@ -168,7 +192,10 @@ def test_keys_stop_a_push_until_redacted_or_allowed(hub, tmp_path, key):
 
     def published():
         files = hub.repos[REPO].files().items()
-        return "".join(json.dumps(pq.read_table(io.BytesIO(c)).to_pylist()) if p.endswith("parquet") else c.decode() for p, c in files)
+        return "".join(
+            json.dumps(pq.read_table(io.BytesIO(c)).to_pylist()) if p.endswith("parquet") else c.decode()
+            for p, c in files
+        )
 
     tb.push(found.folder, REPO, keys="redact", view="compact")
     assert key[4:] not in published()

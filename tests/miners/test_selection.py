@@ -20,7 +20,10 @@ def mine(tools, queries, qrels, texts=None, twins=None, teacher=None, **rules):
     dataset = Dataset(
         {i: Tool(id=i, text=i) for i in tool_ids},
         {i: Query(id=i, text=text) for i, text in zip(query_ids, texts or query_ids, strict=True)},
-        {split: {f"q{q}": {f"t{t:04}": 1 for t in found} for q, found in labels.items()} for split, labels in qrels.items()},
+        {
+            split: {f"q{q}": {f"t{t:04}": 1 for t in found} for q, found in labels.items()}
+            for split, labels in qrels.items()
+        },
     )
     miner = Miner(dataset, tool_ids, query_ids, DenseRanker(unit(tools), unit(queries)), Rules(**rules), twins, teacher)
     rows = list(miner.mine("train", lambda _: None))
@@ -41,7 +44,14 @@ class SameTens:
 @pytest.mark.parametrize("twins", [None, SameTens()])
 @pytest.mark.parametrize(
     "rules",
-    [{}, {"relative_margin": 0.05}, {"margin": 0.1}, {"min_rank": 30, "max_rank": 42}, {"min_score": 0.3, "max_score": 0.45}, {"num_negatives": 70}],
+    [
+        {},
+        {"relative_margin": 0.05},
+        {"margin": 0.1},
+        {"min_rank": 30, "max_rank": 42},
+        {"min_score": 0.3, "max_score": 0.45},
+        {"num_negatives": 70},
+    ],
 )
 def test_selection_agrees_with_brute_force(rules, twins):
     random = np.random.default_rng(0)
@@ -52,9 +62,15 @@ def test_selection_agrees_with_brute_force(rules, twins):
     for query, right in labels.items():
         scores = (tools.astype(float) @ queries[query].astype(float)).round(6)
         lowest = scores[right].min()
-        ceiling = min(rules.get("max_score", 9), lowest - rules.get("margin", -9), lowest - rules.get("relative_margin", -9e9) * abs(lowest))
+        ceiling = min(
+            rules.get("max_score", 9),
+            lowest - rules.get("margin", -9),
+            lowest - rules.get("relative_margin", -9e9) * abs(lowest),
+        )
         chosen = []
-        for tool in sorted(range(600), key=lambda t: (-scores[t], t))[rules.get("min_rank", 1) - 1 : rules.get("max_rank")]:
+        for tool in sorted(range(600), key=lambda t: (-scores[t], t))[
+            rules.get("min_rank", 1) - 1 : rules.get("max_rank")
+        ]:
             is_twin = twins and any(tool // 10 == other // 10 for other in right + chosen)
             if tool not in right and not is_twin and rules.get("min_score", -9) <= scores[tool] <= ceiling:
                 chosen.append(tool)
@@ -86,7 +102,10 @@ def test_a_relative_margin_lowers_a_negative_score_too():
 
 
 def test_a_random_choice_is_seeded_and_stays_in_its_window():
-    draws = [mine(FAN, [[1, 0]], {"train": {0: [20]}}, sampling="random", seed=seed, min_rank=11, max_rank=60)[0][0] for seed in (1, 1, 2)]
+    draws = [
+        mine(FAN, [[1, 0]], {"train": {0: [20]}}, sampling="random", seed=seed, min_rank=11, max_rank=60)[0][0]
+        for seed in (1, 1, 2)
+    ]
     assert draws[0] == draws[1] != draws[2]
     assert all(len(draw) == 10 and set(draw) <= set(range(10, 60)) - {20} for draw in draws)
 
@@ -96,4 +115,6 @@ def test_the_teacher_rejects_what_it_prefers_to_the_best_positive():
         return [{0: 1.0, 1: 5.0, 2: 6.0, 3: 4.0}.get(tool, 0.0) for tool in tools]
 
     assert mine(FAN, [[1, 0]], {"train": {0: [0, 1]}}, teacher=teacher, num_negatives=2)[0] == [[3, 4]]
-    assert mine(FAN, [[1, 0]], {"train": {0: [0, 1]}}, teacher=teacher, num_negatives=2, max_teacher_score=3)[0] == [[4, 5]]
+    assert mine(FAN, [[1, 0]], {"train": {0: [0, 1]}}, teacher=teacher, num_negatives=2, max_teacher_score=3)[0] == [
+        [4, 5]
+    ]

@@ -4,7 +4,19 @@ import numpy as np
 import pytest
 
 import toolret_beir as tb
-from tests.support.samples import CROSS_ENCODER, E5, MINILM, ROOT, Converted, apigen_row, cli, convert_rows, python, snapshot, tool
+from tests.support.samples import (
+    CROSS_ENCODER,
+    E5,
+    MINILM,
+    ROOT,
+    Converted,
+    apigen_row,
+    cli,
+    convert_rows,
+    python,
+    snapshot,
+    tool,
+)
 from toolret_beir.embedding.embedder import Embedder
 from toolret_beir.miners.twins import TwinFinder
 from toolret_beir.opening import open_dataset
@@ -12,7 +24,10 @@ from toolret_beir.views import render_tool
 
 
 def negative_ids(folder, name="mined"):
-    return {query: [hit["corpus-id"] for hit in row["negatives"]] for query, row in Converted(folder).negatives(name).items()}
+    return {
+        query: [hit["corpus-id"] for hit in row["negatives"]]
+        for query, row in Converted(folder).negatives(name).items()
+    }
 
 
 def assert_ten_true_negatives(folder, name):
@@ -21,7 +36,9 @@ def assert_ten_true_negatives(folder, name):
     assert all(len(set(ids) - labels[query].keys()) == len(ids) == 10 for query, ids in found.items())
 
 
-@pytest.mark.parametrize("options", [{}, {"candidates": "hybrid"}, {"sampling": "random"}, {"view": "raw", "twins": False}])
+@pytest.mark.parametrize(
+    "options", [{}, {"candidates": "hybrid"}, {"sampling": "random"}, {"view": "raw", "twins": False}]
+)
 def test_every_query_gets_ten_and_the_counts_add_up(demo, options):
     result = tb.mine_negatives(demo, set="trial", **options)
     assert_ten_true_negatives(demo, "trial")
@@ -32,7 +49,11 @@ def test_bm25_takes_only_tools_that_share_a_word_and_reports_the_shortfall(demo)
     result = tb.mine_negatives(demo, candidates="bm25")
     rows = Converted(demo).negatives()
     assert all(hit["score"] > 0 for row in rows.values() for hit in row["negatives"])
-    assert result.short == {query: len(row["negatives"]) for query, row in rows.items() if len(row["negatives"]) < 10} != {}
+    assert (
+        result.short
+        == {query: len(row["negatives"]) for query, row in rows.items() if len(row["negatives"]) < 10}
+        != {}
+    )
 
 
 def test_a_warm_run_loads_no_model_and_a_filter_embeds_nothing(demo):
@@ -60,7 +81,9 @@ def test_a_cross_encoder_scores_and_filters(demo):
     for row in found.negatives("taught").values():
         assert all(hit["teacher_score"] <= row["positives"][0]["teacher_score"] for hit in row["negatives"])
     pair = found.queries[row["query-id"]]["text"], tb.render(found.tools[row["positives"][0]["corpus-id"]])
-    assert row["positives"][0]["teacher_score"] == pytest.approx(CrossEncoder(CROSS_ENCODER).predict([pair])[0], abs=1e-3)
+    assert row["positives"][0]["teacher_score"] == pytest.approx(
+        CrossEncoder(CROSS_ENCODER).predict([pair])[0], abs=1e-3
+    )
 
 
 @pytest.mark.parametrize("model", [MINILM, E5])
@@ -68,9 +91,14 @@ def test_a_rewording_is_a_twin_and_a_namesake_or_sibling_is_not(tmp_path, built_
     right = tool("autocomplete", "Suggests search terms for a partial query using the Zoopla API.", "query")
     twin = tool("AutoComplete", "Get Zoopla search suggestions for a partly typed query.", "query")
     namesake = tool("autocomplete", "Suggests search terms for a partial query using the Twitter API.", "query")
-    followers, following = (tool(f"list_{kind}", f"Lists the {kind} of an account.", "user") for kind in ("followers", "subscriptions"))
+    followers, following = (
+        tool(f"list_{kind}", f"Lists the {kind} of an account.", "user") for kind in ("followers", "subscriptions")
+    )
     others = [json.loads(row["text"]) for row in list(Converted(built_demo).tools.values())[:40]]
-    rows = [apigen_row("Complete my house search", right, [right, twin, namesake, *others]), apigen_row("Who follows me?", followers, [followers, following])]
+    rows = [
+        apigen_row("Complete my house search", right, [right, twin, namesake, *others]),
+        apigen_row("Who follows me?", followers, [followers, following]),
+    ]
     found = convert_rows(tmp_path, rows, splits="train=1")
     tb.mine_negatives(found.folder, model=model, num_negatives=100)
     first, second = ([json.loads(found.tools[i]["text"]) for i in ids] for ids in negative_ids(found.folder).values())
@@ -79,7 +107,14 @@ def test_a_rewording_is_a_twin_and_a_namesake_or_sibling_is_not(tmp_path, built_
 
 
 def test_instructions_change_the_vectors_and_the_fingerprint(tmp_path):
-    rows = [{"query": "Help", "prompt": "Find share prices.", "pos": ["Bakes bread"], "neg": ["Forecasts rain", "Quotes share prices"]}]
+    rows = [
+        {
+            "query": "Help",
+            "prompt": "Find share prices.",
+            "pos": ["Bakes bread"],
+            "neg": ["Forecasts rain", "Quotes share prices"],
+        }
+    ]
     folder = convert_rows(tmp_path, rows).folder
     plain, instructed = tb.mine_negatives(folder), tb.mine_negatives(folder, instruction=True, set="instructed")
     assert instructed.scores["negatives"]["max"] > plain.scores["negatives"]["max"] + 0.2
@@ -90,8 +125,18 @@ def test_instructions_change_the_vectors_and_the_fingerprint(tmp_path):
 @pytest.mark.parametrize(
     "flags",
     [
-        "--num-negatives 0", "--relative-margin 5", "--margin -1", "--margin nan", "--min-rank 5 --max-rank 8", "--view short",
-        "--min-score 1 --max-score 0", "--candidates magic", "--set ../x", "--set given", "--split nope", "--max-teacher-score 1",
+        "--num-negatives 0",
+        "--relative-margin 5",
+        "--margin -1",
+        "--margin nan",
+        "--min-rank 5 --max-rank 8",
+        "--view short",
+        "--min-score 1 --max-score 0",
+        "--candidates magic",
+        "--set ../x",
+        "--set given",
+        "--split nope",
+        "--max-teacher-score 1",
     ],
 )
 def test_wrong_options_are_refused_before_the_model_is_looked_for(built_demo, monkeypatch, flags):

@@ -17,7 +17,10 @@ def parquet(*rows):
 
 
 def test_a_repo_is_read_with_its_revision_and_licence(hub, tmp_path):
-    files = {"README.md": b"---\nlicense: mit\n---\n", "data/train-00000-of-00001.parquet": parquet(apigen_row("Rain?"))}
+    files = {
+        "README.md": b"---\nlicense: mit\n---\n",
+        "data/train-00000-of-00001.parquet": parquet(apigen_row("Rain?")),
+    }
     first = hub.add("me/calls", files).resolve("main")
     hub.repos["me/calls"].commit({"other.json": json.dumps([apigen_row("Snow?")]).encode()})
     found = convert(tmp_path, f"hf://datasets/me/calls@{first}", splits="test=1")
@@ -27,7 +30,13 @@ def test_a_repo_is_read_with_its_revision_and_licence(hub, tmp_path):
 
 
 def test_a_known_name_reads_its_pinned_repos(hub, tmp_path):
-    query = {"id": "q", "query": "Rain?", "instruction": "", "labels": '[{"id": "t", "relevance": 1}]', "category": "web"}
+    query = {
+        "id": "q",
+        "query": "Rain?",
+        "instruction": "",
+        "labels": '[{"id": "t", "relevance": 1}]',
+        "category": "web",
+    }
     contents = (
         {"web/tools-00000-of-00001.parquet": parquet({"id": "t", "documentation": "Forecasts."})},
         {"apibank/queries-00000-of-00001.parquet": parquet(query)},
@@ -53,7 +62,11 @@ def test_an_mteb_repo_converts_and_evaluates(hub, tmp_path):
 
 @pytest.mark.parametrize(
     ("source", "message"),
-    [("apigen", "is gated. Accept its terms"), ("hf://datasets/no/such", "no dataset no/such"), ("hf://datasets/Salesforce/xlam-function-calling-60k@v9", "no such revision")],
+    [
+        ("apigen", "is gated. Accept its terms"),
+        ("hf://datasets/no/such", "no dataset no/such"),
+        ("hf://datasets/Salesforce/xlam-function-calling-60k@v9", "no such revision"),
+    ],
 )
 def test_a_repo_that_cannot_be_read_gets_one_message(hub, tmp_path, source, message):
     hub.add("Salesforce/xlam-function-calling-60k", {"x.json": b"[]"}, gated=True)

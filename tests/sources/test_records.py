@@ -92,7 +92,9 @@ def test_bad_rows_are_logged_or_stop_a_strict_run(tmp_path, monkeypatch):
     monkeypatch.setattr(json_stream, "MAX_RECORD_CHARS", 9000)
     deep = tool("deep") | {"parameters": json.loads("[" * 101 + "]" * 101)}
     bad = ["{oops}", "[1]", '{"a":' + "[" * 5000, json.dumps(apigen_row("x" * 9000)), json.dumps(apigen_row(" "))]
-    (tmp_path / "a.jsonl").write_text("\n".join([*bad[:1], json.dumps(ROWS[0]), *bad[1:], json.dumps(apigen_row("Deep", deep, [deep]))]))
+    (tmp_path / "a.jsonl").write_text(
+        "\n".join([*bad[:1], json.dumps(ROWS[0]), *bad[1:], json.dumps(apigen_row("Deep", deep, [deep]))])
+    )
     assert convert(tmp_path, tmp_path / "a.jsonl").reasons == [(row, "malformed") for row in (1, 3, 4, 5, 6, 7)]
     with pytest.raises(tb.ToolretError, match=r"a.jsonl, row 1: .*--strict"):
         tb.convert(tmp_path / "a.jsonl", tmp_path / "strict", strict=True)
@@ -120,7 +122,13 @@ VALUES = st.recursive(
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
-@given(st.lists(VALUES, max_size=5), st.integers(2, 30), st.sampled_from([None, 1]), st.booleans(), st.floats(0, 1, exclude_max=True))
+@given(
+    st.lists(VALUES, max_size=5),
+    st.integers(2, 30),
+    st.sampled_from([None, 1]),
+    st.booleans(),
+    st.floats(0, 1, exclude_max=True),
+)
 def test_an_array_reads_the_same_in_any_chunks_and_any_cut_is_noticed(values, chunk, indent, escaped, cut):
     text = json.dumps(values, indent=indent, ensure_ascii=escaped)
     with mock.patch.object(json_stream, "_CHUNK_CHARS", chunk):
@@ -150,7 +158,9 @@ def test_no_value_in_any_column_crashes_a_converter(data):
 
     keys = st.sampled_from("name role content from value id function tool_calls type tools inputSchema choices".split())  # noqa: SIM905
     leaves = st.sampled_from([None, 1, 1.5, "", "user", "assistant", "x", "[{", "[]", True])
-    values = st.recursive(leaves, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(keys, inner, max_size=3), max_leaves=6)
+    values = st.recursive(
+        leaves, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(keys, inner, max_size=3), max_leaves=6
+    )
     for shape in SHAPES:
         row = Row({column: data.draw(values) for column in (*shape.required, *shape.optional)})
         row.original = dict(row)

@@ -32,7 +32,9 @@ class Repo:
         return sha
 
     def resolve(self, revision):
-        return self.branches.get(revision) or self.tags.get(revision) or (revision if revision in self.commits else None)
+        return (
+            self.branches.get(revision) or self.tags.get(revision) or (revision if revision in self.commits else None)
+        )
 
     def files(self, revision="main"):
         return self.commits[self.resolve(revision)]
@@ -82,12 +84,16 @@ class HubServer(LoopbackServer):
 
         monkeypatch.setenv("HF_TOKEN", TOKEN)
         monkeypatch.setattr(constants, "ENDPOINT", self.url)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", self.url + "/{repo_id}/resolve/{revision}/{filename}")
+        monkeypatch.setattr(
+            constants, "HUGGINGFACE_CO_URL_TEMPLATE", self.url + "/{repo_id}/resolve/{revision}/{filename}"
+        )
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(cache / "hub"))
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
         monkeypatch.setattr(hf_api.api, "endpoint", self.url)
         monkeypatch.setattr(datasets.config, "HF_ENDPOINT", self.url)
-        monkeypatch.setattr(datasets.config, "HUB_DATASETS_URL", self.url + "/datasets/{repo_id}/resolve/{revision}/{path}")
+        monkeypatch.setattr(
+            datasets.config, "HUB_DATASETS_URL", self.url + "/datasets/{repo_id}/resolve/{revision}/{path}"
+        )
         monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", cache / "datasets")
         monkeypatch.setattr(datasets.config, "DOWNLOADED_DATASETS_PATH", cache / "downloads")
         monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)
@@ -192,7 +198,9 @@ class HubServer(LoopbackServer):
     def discussions(self, request, name):
         common = {"status": "open", "isPullRequest": True, "createdAt": "2020-01-01T00:00:00.000Z"}
         common |= {"repo": {"name": name, "type": "dataset"}, "author": {"name": "me"}}
-        pulls = [common | {"num": number, "title": title} for number, title in self.find(request, name)[0].pulls.items()]
+        pulls = [
+            common | {"num": number, "title": title} for number, title in self.find(request, name)[0].pulls.items()
+        ]
         return {"discussions": pulls, "count": len(pulls), "start": 0}
 
     def entries(self, files):
@@ -203,7 +211,9 @@ class HubServer(LoopbackServer):
     def tree(self, request, name, revision, folder):
         recursive = "recursive=true" in request.path.lower()
         prefix = folder and folder + "/"
-        found = [item for item in self.entries(self.find(request, name, revision)[2]) if item["path"].startswith(prefix)]
+        found = [
+            item for item in self.entries(self.find(request, name, revision)[2]) if item["path"].startswith(prefix)
+        ]
         if not found:
             raise Refusal(404, "EntryNotFound")
         return [item for item in found if recursive or "/" not in item["path"][len(prefix) :]]
@@ -240,7 +250,9 @@ class HubServer(LoopbackServer):
             if kind == "deletedFile":
                 del files[value["path"]]
             else:
-                files[value["path"]] = self.blobs[value["oid"]] if kind == "lfsFile" else base64.b64decode(value["content"])
+                files[value["path"]] = (
+                    self.blobs[value["oid"]] if kind == "lfsFile" else base64.b64decode(value["content"])
+                )
         pull = None
         if "create_pr=1" in request.path:
             number = len(repo.pulls) + 1

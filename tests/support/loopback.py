@@ -17,7 +17,9 @@ class LoopbackServer:
                 status, body, headers = reply
                 content = body if isinstance(body, bytes) else json.dumps(body).encode()
                 self.send_response(status)
-                for name, value in ({"Content-Length": len(content), "Content-Type": "application/json"} | headers).items():
+                for name, value in (
+                    {"Content-Length": len(content), "Content-Type": "application/json"} | headers
+                ).items():
                     self.send_header(name, str(value))
                 self.end_headers()
                 if self.command != "HEAD":

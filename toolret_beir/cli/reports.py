@@ -24,7 +24,8 @@ def converted(result: ConvertResult) -> None:
     )
     splits = f" ({counts(result.splits)})" if result.splits else ""
     say(
-        f"Wrote {result.queries:,} queries{splits}, {result.tools:,} tools and {result.labels:,} labels to {result.out}."
+        f"Wrote {result.queries:,} queries{splits}, {result.tools:,} tools and {result.labels:,} labels"
+        f" to {result.out}."
     )
     if result.excluded:
         say(f"Excluded {result.excluded:,} queries as copies or near copies.")
@@ -42,7 +43,8 @@ def mined(result: MineResult) -> None:
     ]
     table(["Scores", *result.scores["positives"]], spreads)
     say(
-        f"Mined {result.negatives:,} negatives for {result.queries:,} queries into {Path(result.directory, 'negatives', result.set)}."
+        f"Mined {result.negatives:,} negatives for {result.queries:,} queries"
+        f" into {Path(result.directory, 'negatives', result.set)}."
     )
     rejected = counts({rule: count for rule, count in result.rejected.items() if count})
     say(f"Examined {result.examined:,} candidates. Rejected: {rejected or 'none'}.")
@@ -110,12 +112,8 @@ def inspected(result: InspectResult) -> None:
         _sample(sample, negatives=3)
     say()
     if shared := result.against:
-        say(
-            f"Queries shared with {shared.dataset}: {shared.exact_queries:,} exact and {shared.near_queries:,} near copies."
-        )
-        say(
-            f"Tools shared with it: {shared.tools:,}, among the positives of {shared.queries_with_shared_tool:,} queries."
-        )
+        say(f"Queries also in {shared.dataset}: {shared.exact_queries:,} exact, {shared.near_queries:,} near copies.")
+        say(f"Tools also in it: {shared.tools:,}. Queries with such a tool: {shared.queries_with_shared_tool:,}.")
     for level, findings in (("warning", result.warnings), ("error", result.errors)):
         for finding in findings:
             say(f"{level}: {finding}")

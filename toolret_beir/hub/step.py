@@ -75,7 +75,10 @@ def push(
     _check_splits(dataset, renames)
     keys_found = _handle_keys(dataset, keys)
     doubts = [] if private or confirm_rights else reservations(dataset.manifest.sources)
-    advice = "To publish this, pass --confirm-rights, which states that you may; or pass --private. For your own data, convert with --license."
+    advice = (
+        "To publish this, pass --confirm-rights, which states that you may; or pass --private. "
+        "For your own data, convert with --license."
+    )
     if not dry_run:
         from toolret_beir.hub.remote import Remote
         from toolret_beir.hub.uploading import Target, Upload, check_target

@@ -46,11 +46,12 @@ class _Profile:
 
 
 class TwinFinder:
-    def __init__(self, tools: Sequence[Tool], vectors: Vectors) -> None:
+    def __init__(self, tools: Sequence[Tool], vectors: Vectors, sample: Vectors | None = None) -> None:
+        """`sample` stands for the whole corpus, and by default is drawn from `vectors`."""
         self.vectors = vectors
         self._profile = cache(lambda tool: _profile(tools[tool]))
         # Models differ in what unrelated tools score: about 0.07 for MiniLM and 0.78 for e5. That level becomes 0.
-        sample = vectors[:: max(1, len(vectors) // 500)]
+        sample = vectors[:: max(1, len(vectors) // 500)] if sample is None else sample
         unrelated = (sample @ sample.T)[np.triu_indices(len(sample), 1)]
         self._floor = min(float(np.percentile(unrelated, 25)), 0.9) if len(sample) > 3 else 0.0
         self._nominating = self._floor + _NOMINATING_SIMILARITY * (1 - self._floor)
