@@ -34,7 +34,12 @@ def open_dataset(reference: StrPath, revision: str | None = None) -> Dataset:
 
     if is_beir_folder(folder):
         return read_rows(folder).as_dataset()
-    sources = read_sources([SourceSpec(path=source)])
+    try:
+        sources = read_sources([SourceSpec(path=source)])
+    except ToolretError as error:
+        if not folder.exists():
+            raise
+        raise ToolretError(f"{reference} is not a dataset as it stands; `convert` it first. {error}") from None
     dataset = Assembly(sources).dataset({"test": 1.0})
     if dropped := sum(drop.turn is None for drop in sources[0].account()):
         log.warning("%s: %d rows gave nothing. To see why, convert it.", reference, dropped)

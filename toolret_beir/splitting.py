@@ -55,7 +55,11 @@ def assign_splits(
                 split = max(names, key=shares.__getitem__)
         assigned |= {member: split for member in members if member not in settled}
     if empty := [name for name in names if name not in {*assigned.values(), *settled.values()}]:
-        log.warning("No query fell into %s: the data has too few distinct queries for --splits.", " or ".join(empty))
+        log.warning(
+            "No query fell into %s. Near copies and a dialogue's turns stay together, which leaves %d groups to split.",
+            " or ".join(empty),
+            len(groups),
+        )
     return assigned
 
 

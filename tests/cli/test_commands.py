@@ -66,6 +66,7 @@ def test_results_go_to_standard_output_as_text_or_json(demo, monkeypatch, argume
         (["mine-negatives", "missing"], 1, "toolret-beir convert"),
         (["export", "missing", "--format", "swift", "--out", "rows.csv"], 2, ".jsonl or .parquet"),
         (["evaluate", "missing", "--hybrid"], 2, "--retriever"),
+        (["evaluate", "missing", "--run", "x", "--instruction"], 2, "only a --reranker"),
         (["compare", "missing.json"], 1, "evaluate --out"),
         (["build", "missing.toml"], 1, "no recipe"),
     ],

@@ -144,3 +144,42 @@ def test_a_kill_at_any_point_leaves_the_old_dataset_or_the_new(tmp_path):
         visible = {name: content for name, content in snapshot(folder).items() if not name.startswith(".")}
         seen.append([snapshot(old), snapshot(new)].index(visible))
     assert seen == [0, 0, 1, 1, 1, 1, 1, 1]
+
+
+def test_own_splits_come_from_file_names_or_a_column(tmp_path):
+    rows = {"my_train": apigen_row("One"), "my-test": apigen_row("Two"), "more": apigen_row("Three") | {"split": "val"}}
+    found = convert(tmp_path, [write_jsonl(tmp_path / f"{name}.jsonl", [row]) for name, row in rows.items()])
+    assert {found.queries[q]["text"]: split for q, split in found.split_of.items()} == {
+        "One": "train",
+        "Two": "test",
+        "Three": "dev",
+    }
+
+
+def test_a_stock_reply_does_not_chain_all_dialogues(tmp_path):
+    call = {"role": "assistant", "function_call": {"name": "get_weather"}}
+    said = [
+        [{"role": "user", "content": text}, call, {"role": "user", "content": "yes please"}, call]
+        for text in sentences(200)
+    ]
+    found = convert_rows(
+        tmp_path, [{"tools": [WEATHER], "messages": messages} for messages in said], splits="train=0.5,test=0.5"
+    )
+    assert 70 < found.result.splits["test"] < 130
+
+
+def test_files_that_are_passed_over_are_named_but_never_published(tmp_path, caplog):
+    write_jsonl(tmp_path / "in" / "day1.jsonl", [apigen_row("Rain?")])
+    write_jsonl(tmp_path / "in" / "day2.log", [apigen_row("Snow?")])
+    (tmp_path / "in" / "users.csv").write_text("alice,hunter2\nbob,letmein\n")
+    found = convert(tmp_path, tmp_path / "in")
+    assert found.result.sources[0].skipped_files.keys() == {"day2.log", "users.csv"}
+    assert "day2.log" in caplog.text
+    tb.push(found.folder, "me/data", dry_run=True, stage_dir=tmp_path / "staged")
+    assert not any(b"hunter2" in content for content in snapshot(tmp_path / "staged").values())
+
+
+def test_a_licence_cannot_be_put_on_a_public_set(tmp_path):
+    path = write_jsonl(tmp_path / "rows.jsonl", [apigen_row("Rain?")])
+    found = convert(tmp_path, [{"path": path, "name": "toolret-train"}, path], license="mit")
+    assert [source.license for source in found.result.sources] == [None, "mit"]

@@ -238,3 +238,55 @@ def test_unknown_columns_are_listed_with_the_nearest_format(tmp_path):
     assert convert_rows(tmp_path, rows, column=["query=user_query", "answers=Gold"]).answers == {ASK: ["get_weather"]}
     with pytest.raises(tb.UsageError, match="'typo', which no file has"):
         convert_rows(tmp_path, [row], column="instruction=typo")
+
+
+SECRET = {"command": "npx", "args": [], "env": {"PASSWORD": "hunter2"}}
+
+
+@pytest.mark.parametrize(
+    "server",
+    [
+        {"name": "db", "description": "A server.", "tools": []} | SECRET,
+        {"name": "db", "description": "A server.", "tools": [{"name": "sql", "input_schema": {}}]} | SECRET,
+        {"mcpServers": {"db": SECRET}},
+        {"servers": {"db": SECRET}},
+    ],
+)
+def test_launch_settings_never_pass_as_a_catalogue(tmp_path, server):
+    try:
+        found = convert_rows(tmp_path, [apigen_row(ASK)], tools=write_jsonl(tmp_path / "servers.json", [server]))
+    except tb.ToolretError as error:
+        assert "tools/list" in str(error)
+    else:
+        assert not any(b"hunter2" in content for content in snapshot(found.folder).values())
+
+
+def test_a_table_keeps_zero_labels_and_titles_and_renames_each_file_its_own_way(tmp_path, caplog):
+    catalogue = [{"Function": key, "title": key.upper(), "text": "Same"} for key in "ab"]
+    rows = [{"Prompt": ASK, "Function": key, "label": label, "gold": "x"} for key, label in (("a", 1), ("b", 0))]
+    tools = write_jsonl(tmp_path / "tools.jsonl", catalogue)
+    found = convert_rows(tmp_path, rows, tools=tools, column=["query=Prompt", "tool=Function", "id=Function"])
+    assert {tb.render(found.tools[i]): grade for grades in found.labels.values() for i, grade in grades.items()} == {
+        "A. Same.": 1,
+        "B. Same.": 0,
+    }
+    assert "Ignored: gold" in caplog.text
+    with pytest.raises(tb.ToolretError, match="not a catalogue of tools"):
+        convert_rows(tmp_path, [{"query": ASK, "tool": "a"}], tools=tools)
+
+
+def test_an_unreadable_turn_is_a_counted_fault(tmp_path):
+    messages = [USER, {"role": "ai", "content": "<tool_call><function=get_weather></function></tool_call>"}]
+    messages += [
+        {
+            "role": "user",
+            "content": [{"type": "tool_result"}, {"type": "text", "text": "<system-reminder>x</system-reminder>"}],
+        }
+    ]
+    messages += [
+        {"role": "ai", "tool_calls": [{"name": "get_quote"}]},
+        {"role": "user", "content": "More"},
+        {"role": "robot"},
+    ]
+    found = convert_rows(tmp_path, [{"tools": TOOLS, "messages": messages}])
+    assert (found.answers, found.result.sources[0].faulty_turns) == ({ASK: ["get_quote", "get_weather"]}, 1)

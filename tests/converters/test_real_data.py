@@ -106,7 +106,7 @@ def test_excluding_the_test_set(tmp_path, toolret):
     assert sum(detail.startswith("exact") for detail in details) == 21  # The 22nd is dropped as ambiguous.
     assert sum(detail.startswith("near") for detail in details) == 22
     overlap = tb.inspect(toolret, against=found.folder).against
-    assert (overlap.queries, overlap.tools, overlap.queries_with_shared_tool) == ([], 1755, 788)
+    assert (overlap.queries, overlap.tools, overlap.queries_with_shared_tool) == ([], 1755, 786)
 
 
 def test_a_diverse_sample_covers_more_tools_than_random_ones(tmp_path):

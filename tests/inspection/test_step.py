@@ -82,3 +82,11 @@ def test_the_page_works_offline_and_data_stays_text(tmp_path):
         page.fill("#search", "oslo RAIN")
         assert (page.locator("details:visible").count(), page.inner_text("#shown")) == (1, "1")
         assert events == [address]
+
+
+@pytest.mark.parametrize("qrels", ["q\tt\t1\n", "query-id\tcorpus-id\tscore\nq\tt\t1.0\n"])
+def test_qrels_that_beir_would_misread_are_errors(tmp_path, qrels):
+    write_beir(tmp_path, {"t": "Tool"}, {"q": "Query"}, {})
+    assert [finding.check for finding in tb.inspect(tmp_path).errors] == ["no_qrels"]
+    (tmp_path / "qrels" / "test.tsv").write_text(qrels)
+    assert [finding.check for finding in tb.inspect(tmp_path).errors] == ["unfit_for_beir"]

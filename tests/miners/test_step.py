@@ -96,8 +96,8 @@ def test_a_rewording_is_a_twin_and_a_namesake_or_sibling_is_not(tmp_path, built_
     )
     others = [json.loads(row["text"]) for row in list(Converted(built_demo).tools.values())[:40]]
     rows = [
-        apigen_row("Complete my house search", right, [right, twin, namesake, *others]),
-        apigen_row("Who follows me?", followers, [followers, following]),
+        apigen_row("Complete my house search", right, [right, twin, *others]),
+        apigen_row("Who follows me?", followers, [followers, following, namesake]),
     ]
     found = convert_rows(tmp_path, rows, splits="train=1")
     tb.mine_negatives(found.folder, model=model, num_negatives=100)

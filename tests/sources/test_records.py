@@ -72,13 +72,15 @@ def test_any_way_of_saving_gives_the_same_dataset(tmp_path, name):
         ("a.parquet", SAVED["strings.parquet"][:-30], "cut short"),
         ("a.csv", "query,tool\ncafé au lait,x\n".encode("cp1252"), "not UTF-8"),
         ("a.json", b"", "no records"),
+        ("a.json", b"// exported\n" + LINES.encode(), "'// exported' before its JSON"),
+        ("a.tsv", b'query\ttool\n"Big screen\ttv\nOf 55"\ttv\n', "takes in whole rows"),
         ("a.json", b"[]", "no records"),
         ("a.csv", b"PK\x03\x04", "spreadsheet"),
         ("a.json", b"version https://git-lfs.github.com/spec/v1", "LFS pointer"),
         ("a.json", b"[" * 100_000, "nests deeper"),
         ("a.json", json.dumps([ROWS[0] | {"answers": "[]"}]).encode(), "gave nothing.*no_call"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_an_unusable_file_is_named_with_the_cause(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
@@ -137,7 +139,7 @@ def test_an_array_reads_the_same_in_any_chunks_and_any_cut_is_noticed(values, ch
             list(json_stream.read_json(io.StringIO(text[: 1 + int(cut * (len(text) - 1))]), Path("a")))
 
 
-CELLS = st.text('ab,;\t"\n é', min_size=1).map(lambda cell: "x" + cell)
+CELLS = st.text('ab,;\t"\n é', min_size=1).map(lambda cell: "x" + (cell.replace("\t", "") if "\n" in cell else cell))
 
 
 @settings(derandomize=True, deadline=None)

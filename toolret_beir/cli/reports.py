@@ -31,8 +31,10 @@ def converted(result: ConvertResult) -> None:
         say(f"Excluded {result.excluded:,} queries as copies or near copies.")
     if result.changes:
         say(f"Changed from the sources: {counts(result.changes)}.")
-    if any(source.rows_dropped for source in result.sources):
-        say(f"{Path(result.out, DROPPED)} gives the reason for each dropped row.")
+    if turns := sum(source.faulty_turns for source in result.sources):
+        say(f"Dropped {turns:,} bad turns of dialogues that were otherwise used.")
+    if turns or any(source.rows_dropped for source in result.sources):
+        say(f"{Path(result.out, DROPPED)} gives the reason for each drop.")
     if not result.queries:
         say("These sources hold tools alone. To write queries for them, see: toolret-beir instruct --help")
 

@@ -11,11 +11,12 @@ from typing import Any
 from toolret_beir.converters import SHAPES, table
 from toolret_beir.converters.base import Row, Shape
 from toolret_beir.errors import ToolretError
+from toolret_beir.progress import log
 from toolret_beir.sources.json_stream import Numbered, Unreadable
 from toolret_beir.sources.locating import SourceFile
 from toolret_beir.sources.records import read_records
 
-COLUMNS = sorted({column for shape in SHAPES for column in (*shape.required, *shape.optional)})
+COLUMNS = sorted({column for shape in SHAPES for column in shape.columns})
 
 _SAMPLE = 20
 
@@ -35,7 +36,7 @@ class Table:
     file: SourceFile
     shape: Shape
     renames: dict[str, str]
-    """Our name for each of theirs."""
+    """Their name for each of ours."""
     envelope: str | None = None
     """The key under which a file that is one object keeps its rows."""
     columns_seen: set[str] = field(default_factory=set)
@@ -67,7 +68,7 @@ class Table:
     def _our_names(self, keys: Sequence[str]) -> list[str]:
         theirs = [column_name(key) for key in keys]
         self.columns_seen.update(theirs)
-        renames = {name: ours for name, ours in self.renames.items() if name in theirs}
+        renames = {name: ours for ours, name in self.renames.items() if name in theirs and ours in self.shape.columns}
         for ours, aliases in self.shape.aliases.items():
             if ours not in theirs and ours not in renames.values():
                 renames |= dict.fromkeys([a for a in aliases if a in theirs and a not in renames][:1], ours)
@@ -88,7 +89,7 @@ class Table:
 
 def detect(file: SourceFile, format: str | None, renames: dict[str, str], is_catalogue: bool) -> Table:
     if is_catalogue:
-        shapes = [shape for shape in SHAPES if not shape.has_queries] + [table.TOOL_MAP]
+        shapes = [shape for shape in SHAPES if not shape.has_queries]
     else:
         shapes = [shape for shape in SHAPES if format in (None, shape.format)]
     tables = [Table(file, shape, renames) for shape in shapes]
@@ -102,6 +103,13 @@ def detect(file: SourceFile, format: str | None, renames: dict[str, str], is_cat
             if isinstance(rows, list) and (found := _most_fitting(tables, rows[:_SAMPLE])):
                 found.envelope, sample = key, rows[:_SAMPLE]
                 break
+    if found is None and is_catalogue and len(sample) == 1:
+        found = _most_fitting([Table(file, table.TOOL_MAP, renames)], sample)
+    if found is None and is_catalogue and isinstance(sample[0], dict):
+        raise Unrecognised(
+            f"{file.path} is not a catalogue of tools. Its columns: {', '.join(sample[0])[:400]}. "
+            "Add --column name=YOURS --column description=YOURS."
+        )
     if found is None and format is not None:
         found = next((t for t in tables if any(t.fits(record, by_columns_alone=True) for record in sample)), None)
     if found is None:
@@ -109,13 +117,26 @@ def detect(file: SourceFile, format: str | None, renames: dict[str, str], is_cat
     refusals = [found.shape.refuses(found.row(record)) for record in sample if isinstance(record, dict)]
     if all(refusals):
         raise Unrecognised(f"{file.path} cannot be converted: {refusals[0]}. Leave it out.")
+    if found.shape.format == "table" and found.shape.has_queries:
+        _warn_of_ignored_columns(found, next(record for record in sample if isinstance(record, dict)))
     return found
+
+
+def _warn_of_ignored_columns(found: Table, record: dict[str, Any]) -> None:
+    """A table is so loose a format that an ignored column may be the one with the answers."""
+    theirs = dict(zip(found.row(record), record, strict=False))
+    if ignored := [name for ours, name in theirs.items() if ours not in found.shape.columns]:
+        log.warning(
+            "%s: the right tools are read from the column %r. Ignored: %s. To change that, use --column.",
+            found.file.path,
+            theirs.get("tool"),
+            ", ".join(ignored),
+        )
 
 
 def _most_fitting(tables: list[Table], sample: list[Any]) -> Table | None:
     votes = Counter(next((at for at, t in enumerate(tables) if t.fits(record)), None) for record in sample)
-    votes.pop(None, None)
-    return tables[votes.most_common(1)[0][0]] if votes else None
+    return next((tables[at] for at, _ in votes.most_common() if at is not None), None)
 
 
 def _explain(tables: list[Table], sample: list[Any], format: str | None) -> str:
@@ -125,7 +146,8 @@ def _explain(tables: list[Table], sample: list[Any], format: str | None) -> str:
         problem = sample[0].problem if isinstance(sample[0], Unreadable) else "it is not an object with columns"
         return f"{path} has no readable record; of the first, {problem}. Save it as JSON, JSONL, CSV or Parquet."
 
-    theirs = {tables[0].renames.get(name, name) for name in map(column_name, record)}
+    theirs = set(map(column_name, record))
+    theirs |= {ours for ours, name in tables[0].renames.items() if name in theirs}
     words = {word for name in theirs for word in name.split("_")}
 
     def nearness(candidate: Table) -> float:

@@ -1,6 +1,5 @@
 """`--exclude`: keeping other datasets' queries out."""
 
-import os
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -20,7 +19,7 @@ class Exclusion:
         """What the manifest says of each excluded dataset."""
         self._texts: list[str] = []
         self._names: list[str] = []
-        for reference in map(os.fspath, references):
+        for reference in references:
             dataset = open_dataset(reference)
             if not dataset.queries:
                 raise ToolretError(f"--exclude {reference} holds no queries. Name the dataset with the test queries.")

@@ -12,6 +12,9 @@ from toolret_beir.ids import query_id
 from toolret_beir.literals import encodable, map_strings
 from toolret_beir.records import Query, Tool, split_precedence
 
+# A turn that stands more often than this, such as "yes please", would chain unrelated dialogues into one group.
+_STOCK_PHRASE = 10
+
 
 @dataclass(slots=True)
 class Merged:
@@ -89,6 +92,8 @@ def dialogue_links(merged: dict[str, Merged]) -> list[tuple[str, str]]:
     """Pairs of queries that are turns of one dialogue."""
     dialogues: dict[tuple[str, Origin], list[str]] = {}
     for identifier, entry in merged.items():
+        if len(entry.parts) > _STOCK_PHRASE:
+            continue
         for source, origin, example in entry.parts:
             if example.turn is not None:
                 dialogues.setdefault((source.record.name, origin), []).append(identifier)

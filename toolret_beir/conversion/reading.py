@@ -1,6 +1,5 @@
 """Running each source's files through their converters, and accounting for every row."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from toolret_beir.conversion.detection import COLUMNS, Table, Unrecognised, column_name, detect
+from toolret_beir.conversion.own_splits import split_of_row, splits_of_files
 from toolret_beir.converters import FORMATS
 from toolret_beir.converters.base import Context, Example, Skip, as_object
 from toolret_beir.errors import ToolretError, UsageError, check_choice
@@ -22,8 +22,6 @@ from toolret_beir.sources.json_stream import Unreadable
 from toolret_beir.sources.known import KNOWN_SOURCES
 from toolret_beir.sources.locating import SourceFile, locate
 
-_SPLIT_IN_NAME = re.compile(r"(?:^|/)(train|dev|val|valid|validation|test)(?:[-./]|_\d)")
-
 
 class SourceSpec(Struct, forbid_unknown_fields=True, kw_only=True):
     path: str
@@ -33,13 +31,13 @@ class SourceSpec(Struct, forbid_unknown_fields=True, kw_only=True):
     license: str | None = None
 
     def renames(self) -> dict[str, str]:
-        """Check the options, and return our name for each of their columns."""
+        """Check the options, and return their name for each of our columns."""
         if self.format is not None:
             check_choice("--format", self.format, FORMATS)
         pairs = parse_pairs("--column", self.column, "query=user_query")
         for ours in pairs:
             check_choice("The left side of --column", column_name(ours), COLUMNS)
-        return {column_name(theirs): column_name(ours) for ours, theirs in pairs.items()}
+        return {column_name(ours): column_name(theirs) for ours, theirs in pairs.items()}
 
 
 class Origin(NamedTuple):
@@ -60,8 +58,8 @@ class Source:
     def has_queries(self) -> bool:
         return any(table.shape.has_queries for table in self.tables)
 
-    def read(self, table: Table, advance: Callable[[int], None]) -> None:
-        context, name, split = self.context, str(table.file.name), self._split_of(table)
+    def read(self, table: Table, file_split: str | None, advance: Callable[[int], None]) -> None:
+        context, name = self.context, str(table.file.name)
         context.file = table.file.name
         count = 0
         for number, record in table.records(advance):
@@ -70,7 +68,9 @@ class Source:
             try:
                 if isinstance(record, Unreadable):
                     raise Skip("malformed", record.problem)
-                outcomes = list(table.shape.convert(table.row(as_object(record, "the row")), context))
+                row = table.row(as_object(record, "the row"))
+                outcomes = list(table.shape.convert(row, context))
+                split = (split_of_row(row) if table.shape.has_queries else None) or file_split
             except Skip as skip:
                 outcomes = [Skip(skip.reason, skip.detail)]
             except RecursionError:
@@ -119,6 +119,8 @@ class Source:
                 details = dict.fromkeys(skip.detail for skip in skips if skip is leading or skip.reason != "no_call")
                 skips = [Skip(leading.reason, "; ".join(details))]
                 reasons[leading.reason] += 1
+            else:
+                self.record.faulty_turns += sum(skip.is_fault for skip in skips)
             for skip in skips:
                 place = {"source": self.record.name, "file": origin.file, "row": origin.row, "turn": skip.turn}
                 yield Drop(**place, reason=skip.reason, detail=encodable(skip.detail))  # type: ignore[arg-type]
@@ -129,12 +131,6 @@ class Source:
     def _place(self, origin: Origin) -> str:
         path = next(table.file.path for table in self.tables if str(table.file.name) == origin.file)
         return f"{path}, row {origin.row}"
-
-    def _split_of(self, table: Table) -> str | None:
-        """The split in a file's name. A lone `train` file is how the Hub stores unsplit data, so it names none."""
-        named = {str(t.file.name): _SPLIT_IN_NAME.search(str(t.file.name)) for t in self.tables if t.shape.has_queries}
-        splits = {name: "dev" if match[1].startswith("val") else match[1] for name, match in named.items() if match}
-        return splits.get(str(table.file.name)) if len(set(splits.values())) > 1 else None
 
 
 def read_sources(
@@ -153,9 +149,10 @@ def read_sources(
         source.context.lenders = [other.context for other in sources if other is not source and not other.has_queries]
 
     work = [(source, table) for source in sources for table in source.tables]
+    file_splits = splits_of_files([table.file for _, table in work if table.shape.has_queries])
     with track("Reading the sources", sum(table.file.path.stat().st_size for _, table in work)) as advance:
         for source, table in sorted(work, key=lambda item: item[1].shape.has_queries):
-            source.read(table, advance)
+            source.read(table, file_splits.get(table.file), advance)
     for source in sources:
         source.settle_held_rows()
         source.check_yield()
@@ -172,6 +169,8 @@ def _open(spec: SourceSpec, is_catalogue: bool, history: bool, strict: bool) -> 
             tables.append(detect(file, spec.format, renames, is_catalogue))
         except Unrecognised as error:
             skipped[file] = error
+    for file in located.unread:
+        skipped[file] = Unrecognised(f"{file.path} is not named as a data file. To read it, pass it as a source.")
     if skipped and (strict or not tables):
         raise next(iter(skipped.values()))
     for error_found in skipped.values():
@@ -180,6 +179,12 @@ def _open(spec: SourceSpec, is_catalogue: bool, history: bool, strict: bool) -> 
 
     known_as = located.known_as or (spec.name if spec.name in KNOWN_SOURCES else None)
     known = KNOWN_SOURCES.get(known_as or "")
+    # A public set's terms are not the user's to change.
+    license = located.license or (known.license if known else spec.license)
+    if spec.license and spec.license != license:
+        log.warning(
+            "--license does not apply to %s, whose licence is %s.", known_as or located.name, license or "undeclared"
+        )
     leading = [table for table in tables if table.shape.has_queries] or tables
     options = {"format": spec.format, "column": spec.column, "tools": is_catalogue}
     record = SourceRecord(
@@ -188,7 +193,7 @@ def _open(spec: SourceSpec, is_catalogue: bool, history: bool, strict: bool) -> 
         known_as=known_as,
         hub=located.hub,
         inside=encodable(located.inside),
-        license=spec.license or located.license or (known.license if known else None),
+        license=license,
         gated=located.gated or bool(known and known.gated),
         options={key: value for key, value in options.items() if value},
         skipped_files={
@@ -210,7 +215,7 @@ def _companions(tables: list[Table]) -> Iterator[SourceFile]:
 
 def _check_renames(specs: list[SourceSpec], sources: list[Source]) -> None:
     seen = {column for source in sources for table in source.tables for column in table.columns_seen}
-    for theirs in (theirs for spec in specs for theirs in spec.renames()):
+    for theirs in (theirs for spec in specs for theirs in spec.renames().values()):
         if theirs not in seen:
             raise UsageError(
                 f"--column names {theirs!r}, which no file has. Columns found: {', '.join(sorted(seen)[:30])}."

@@ -166,7 +166,9 @@ class Context:
     def find(self, key: str) -> Tool:
         found = self.listed(key)
         if not found:
-            raise Skip("unknown_tool", f"no tool has the name or id {key!r}; pass the tools too, with --tools FILE")
+            has_any = any(context.catalogue for context in (self, *self.lenders))
+            hint = "" if has_any else "; pass the tools too, with --tools FILE"
+            raise Skip("unknown_tool", f"no tool has the name or id {key!r}{hint}")
         if len(found) > 1:
             raise Skip("ambiguous_tool", f"{len(found)} different tools are called {key!r}")
         return found[0]
@@ -217,3 +219,7 @@ class Shape:
     """Why a file of this shape cannot be converted, if it cannot."""
     companion: str | None = None
     """A folder beside the file in which a file of the same name completes it."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (*self.required, *self.optional, *(["split"] if self.has_queries else []))

@@ -11,9 +11,12 @@ from toolret_beir.literals import structure_of
 
 _USERS = ("user", "human")
 _CALLERS = ("function_call", "tool_call")
-_ASSISTANTS = ("assistant", "gpt", "model")
+_ASSISTANTS = ("assistant", "gpt", "model", "ai")
+_BYSTANDERS = ("system", "developer", "tool", "function", "observation", "function_response", "ipython")
 _TOOLS_TAG = re.compile(r"<tools>\s*([\[{].*?)(?:</tools>|\Z)", re.DOTALL)
-_CALL_TAG = re.compile(r"<tool_call>\s*(\{.*?)(?:</tool_call>|\Z)", re.DOTALL)
+_CALL_TAG = re.compile(r"<tool_call>\s*([{<](?!/).*?)(?:</tool_call>|\Z)", re.DOTALL)
+_FUNCTION_TAG = re.compile(r"<function=([^>]+)>")
+_REMINDER = re.compile(r"<system-reminder>.*?</system-reminder>", re.DOTALL)
 
 
 def _dialogue(row: Row, context: Context) -> Iterator[Example | Skip]:
@@ -33,7 +36,7 @@ def _dialogue(row: Row, context: Context) -> Iterator[Example | Skip]:
             turns[-1].calls += _calls(message)
         except Skip as skip:
             turns[-1].fault = skip
-    yield from dialogue_examples(turns if turns[0].calls else turns[1:], offer, context.history)
+    yield from dialogue_examples(turns if turns[0].calls or turns[0].fault else turns[1:], offer, context.history)
 
 
 def _answer(cell: Any) -> list[Any]:
@@ -47,7 +50,7 @@ def _answer(cell: Any) -> list[Any]:
 
 
 def _role(message: dict[str, Any]) -> str:
-    return str(message.get("role") or message.get("from") or "").lower()
+    return str(message.get("role") or message.get("from") or "").strip().lower()
 
 
 def _content(message: dict[str, Any]) -> Any:
@@ -72,7 +75,7 @@ def _text(content: Any) -> str:
 
 def _is_tool_result(content: Any) -> bool:
     """Anthropic and Hermes return a tool's result in the user's role."""
-    text = _text(content).strip()
+    text = _REMINDER.sub("", _text(content)).strip()
     return text.startswith("<tool_response>") or (bool(_blocks(content, "tool_result")) and not text)
 
 
@@ -94,9 +97,15 @@ def _calls(message: dict[str, Any]) -> list[Call]:
             + _blocks(content, "tool_use")
             + _CALL_TAG.findall(_text(content))
         )
-    else:
+    elif role in _BYSTANDERS or (not role and "type" in message):
         records = []
-    return [Call.from_record(record, "messages") for record in records]
+    else:
+        raise Skip("malformed", f"a message has the unknown role {role[:40]!r}")
+    tagged = (_FUNCTION_TAG.match(record) if isinstance(record, str) else None for record in records)
+    return [
+        Call(tag[1]) if tag else Call.from_record(record, "messages")
+        for record, tag in zip(records, tagged, strict=True)
+    ]
 
 
 SHAPES = [

@@ -6,11 +6,10 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from toolret_beir.converters.base import Context, Example, Row, Shape, Skip, as_grade
+from toolret_beir.converters.mcp import holds_launch_settings
 from toolret_beir.literals import nests_too_deep, structure_of
-from toolret_beir.records import Tool, is_plain_name
+from toolret_beir.records import Tool
 from toolret_beir.views import unwrap_function
-
-_SPLIT_SPELLINGS = {"val": "dev", "valid": "dev", "validation": "dev"}
 
 
 def _query(row: Row, context: Context) -> Iterator[Example]:
@@ -19,11 +18,7 @@ def _query(row: Row, context: Context) -> Iterator[Example]:
     labels = dict.fromkeys(_tools(row.get("tool"), context), grade)
     if not labels:
         raise Skip("no_label", "`tool` is empty")
-    split = row.key("split").lower() if row.texts("split") else None
-    if split is not None and (not is_plain_name(split) or split == "all"):
-        raise Skip("malformed", f"{split!r} cannot name a split")
-    metadata = row.texts("instruction", "task", "category")
-    yield Example(text.strip(), labels, split=split and _SPLIT_SPELLINGS.get(split, split), metadata=metadata)
+    yield Example(text.strip(), labels, metadata=row.texts("instruction", "task", "category"))
 
 
 def _tools(cell: Any, context: Context) -> Iterator[Tool]:
@@ -45,12 +40,14 @@ def _tools(cell: Any, context: Context) -> Iterator[Tool]:
 
 
 def _listed_tool(row: Row, context: Context) -> Iterator[Tool]:
+    if holds_launch_settings(row.original):
+        raise Skip("malformed", "it holds a server's launch settings, which are no tool")
     fields = Row(unwrap_function(row))
     keys = [fields.key(column) for column in ("id", "name") if fields.get(column) not in (None, "")]
     if not keys:
         raise Skip("malformed", "the tool has neither `name` nor `id`")
     if "text" in fields and "name" not in fields:
-        tool = context.tool(fields.text("text"))
+        tool = context.tool(fields.texts("title", "text") if fields.texts("title") else fields.text("text"))
     else:
         spelled = {key.lower(): key for key in unwrap_function(row.original) if not key.istitle() and not key.isupper()}
         record = {spelled.get(key, key): _unpacked(value) for key, value in fields.items() if key != "id"}
@@ -80,21 +77,35 @@ def _tool_map(row: Row, context: Context) -> Iterator[Tool]:
 
 _QUERY_ALIASES = {
     "query": ("question",),
+    "score": ("label", "relevance", "grade"),
     "tool": ("tools", "tool_name", "tool_names", "tool_id", "tool_ids", "retrieval_gt"),
 }
-_TOOL_ALIASES = {"id": ("_id", "doc_id", "tool_id"), "name": ("tool_name", "tool"), "text": ("contents",)}
+_TOOL_ALIASES = {
+    "id": ("_id", "doc_id", "tool_id"),
+    "name": ("tool_name", "tool"),
+    "text": ("contents",),
+    "description": ("tool_description",),
+}
 
 SHAPES = [
     Shape(
         "table",
         _query,
         ("query", "tool"),
-        ("score", "split", "instruction", "task", "category"),
+        ("score", "instruction", "task", "category"),
         _QUERY_ALIASES,
         # Rows that offer whole tools under `tools` have their answer in some other column.
         fits=lambda row, _: "tool" in map(str.lower, row.original) or "{" not in str(row["tool"])[:3],
     ),
-    Shape("table", _listed_tool, (), ("id", "name", "description", "text"), _TOOL_ALIASES, False, _is_listed_tool),
+    Shape(
+        "table",
+        _listed_tool,
+        (),
+        ("id", "name", "description", "parameters", "title", "text"),
+        _TOOL_ALIASES,
+        False,
+        _is_listed_tool,
+    ),
 ]
 
 TOOL_MAP = Shape(
@@ -102,6 +113,8 @@ TOOL_MAP = Shape(
     _tool_map,
     (),
     has_queries=False,
-    fits=lambda row, _: bool(row.original) and all(isinstance(value, str | dict) for value in row.original.values()),
+    fits=lambda row, file: (
+        not {".csv", ".tsv"} & set(file.suffixes) and all(isinstance(v, str | dict) for v in row.original.values())
+    ),
 )
-"""`{"name": "description", ...}`. Almost any object fits, so it is tried only for a file given as `--tools`."""
+"""`{"name": "description", ...}`. Almost any object fits, so it is tried only for a `--tools` file of one record."""

@@ -107,7 +107,11 @@ def evaluate(
     orders = {query_id: first.order(query_id) for query_id in query_ids}
     columns = before = score_queries(qrels, orders, depths)
     ceiling = score_queries(qrels, orders, [top_k])[f"recall@{top_k}"]
-    settings = first.settings | {"top_k": top_k, "sample": sample, "seed": None if sample is None else seed}
+    settings: dict[str, Any] = first.settings | {
+        "top_k": top_k,
+        "sample": sample,
+        "seed": None if sample is None else seed,
+    }
     instructed, reranker_name = first.settings.get("instruction"), None
     if second is not None:
         files = second if isinstance(second, ModelFiles) else None
@@ -174,6 +178,10 @@ def _check_options(options: dict[str, Any]) -> list[int]:
         and options["tokenizer"] != "default",
         "--fuse, --reranker-kind and --reranker-view need --reranker.": reranker is None
         and (options["fuse"] or listwise or options["reranker_view"]),
+        "With --run, only a --reranker reads --view or --instruction.": options["run"]
+        and reranker is None
+        and (options["view"] or options["instruction"]),
+        "--tokenizer does not apply to a saved --run.": options["run"] and options["tokenizer"] != "default",
         "--prompt is for --reranker-kind first.": options["prompt"] and not listwise,
         "A reranker is a model's name, or an object with a method score(query, documents).": not (
             reranker is None or isinstance(reranker, str | os.PathLike) or hasattr(reranker, "score")

@@ -44,6 +44,8 @@ def find_errors(rows: FolderRows) -> Iterator[Finding]:
         pairs = Counter(label[:2] for label in labels)
         repeats = (f"{query} -> {tool}" for (query, tool), n in pairs.items() for _ in range(n - 1))
         yield from finding("repeated_labels", f"lines of {path} repeat a label", repeats)
+    yield from finding("unfit_for_beir", "lines of the qrels would be misread by BEIR", rows.unfit_for_beir)
+    yield from finding("no_qrels", "queries have no qrels/<split>.tsv at all", [] if rows.labels else queries)
     if rows.manifest is not None:
         stated = rows.manifest.counts
         found = {"tools": len(tools), "queries": len(queries), "labels": sum(map(len, rows.labels.values()))}

@@ -29,7 +29,7 @@ class Dataset:
 
     def split(self, name: str) -> Qrels:
         if name not in self.qrels:
-            known = ", ".join(self.qrels) or "none, as it holds tools alone (see `instruct --for-tools`)"
+            known = ", ".join(self.qrels) or "none (for a bare catalogue, see `instruct --for-tools`)"
             raise UsageError(f"{self.folder or 'The dataset'} has no split {name!r}. Its splits: {known}.")
         return self.qrels[name]
 

@@ -36,6 +36,8 @@ class SourceRecord(Struct, kw_only=True):
     rows_used: int = 0
     rows_dropped: int = 0
     drop_reasons: dict[str, int] = {}
+    faulty_turns: int = 0
+    """Turns that were dropped as bad, from dialogues that were otherwise used."""
 
 
 class SetRecord(Struct, kw_only=True):

@@ -34,6 +34,8 @@ class FolderRows:
     queries: list[Query]
     labels: dict[str, list[Label]]
     manifest: Manifest | None
+    unfit_for_beir: list[str]
+    """What we can read and BEIR's loader cannot."""
 
     def as_dataset(self) -> Dataset:
         qrels: dict[str, Qrels] = {split: {} for split in self.labels}
@@ -64,12 +66,14 @@ def read_rows(folder: Path) -> FolderRows:
         raise ToolretError(f"{folder} {problem}. Make a dataset folder with: toolret-beir convert SOURCE --out DIR")
     manifest = read_manifest(folder)
     splits = sorted((path.stem for path in folder.glob("qrels/[!.]*.tsv")), key=split_precedence)
+    unfit: list[str] = []
     return FolderRows(
         folder,
         list(read_jsonl(folder / CORPUS, Tool)),
         list(read_jsonl(folder / QUERIES, Query)),
-        {split: list(_read_labels(folder / "qrels" / f"{split}.tsv")) for split in splits},
+        {split: list(_read_labels(folder / "qrels" / f"{split}.tsv", unfit)) for split in splits},
         manifest,
+        unfit,
     )
 
 
@@ -99,20 +103,26 @@ def _decode_leniently(line: bytes, kind: type[Record], place: str) -> Record:
         raise ToolretError(f"{place} cannot be read ({error}). Fix the line, or convert the source again.") from None
 
 
-def _read_labels(path: Path) -> Iterator[Label]:
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        for number, cells in enumerate(csv.reader(file, delimiter="\t"), 1):
+def _read_labels(path: Path, unfit: list[str]) -> Iterator[Label]:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(file, 1):
             try:
-                query_id, tool_id, score = cells
+                # A line at a time, so that a stray quote cannot swallow the rest.
+                query_id, tool_id, score = next(csv.reader([line], delimiter="\t")) if '"' in line else line.split("\t")
                 if not float(score).is_integer():
                     raise ValueError(score)
-                yield query_id, tool_id, int(float(score))
-            except ValueError:
-                if number > 1 and any(cells):
+            except (ValueError, csv.Error):
+                if number > 1 and line.strip():
                     raise ToolretError(
                         f"{path}, line {number} is not a query id, a tool id and a whole score between tabs. "
                         "Fix the line, or convert the source again."
                     ) from None
+                continue
+            if number == 1 or not score.strip().lstrip("-").isdecimal():
+                unfit.append(
+                    f"{path.name} {'has no header' if number == 1 else f'line {number} has the score {score.strip()}'}"
+                )
+            yield query_id, tool_id, int(float(score))
 
 
 def write_beir(dataset: Dataset, folder: Path) -> None:

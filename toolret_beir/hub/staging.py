@@ -91,6 +91,8 @@ def _as_published(source: Dataset, view: str, name: str | None, renames: dict[st
     qrels = {renames.get(split, split): labels for split, labels in source.qrels.items()}
     published = replace(source, tools=tools, qrels=qrels, manifest=copy.deepcopy(source.manifest))
     published.recount()
+    for described in published.manifest.sources:
+        described.skipped_files = {}  # The reasons quote files that are no part of the dataset.
     sets = published.manifest.negatives = {name: published.manifest.negatives[name]} if name else {}
     for record in sets.values():
         record.fingerprint = published.fingerprint(instructions=bool(record.settings.get("instruction")))

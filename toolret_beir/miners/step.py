@@ -123,7 +123,9 @@ def mine_negatives(
         ranker,
         rules,
         TwinFinder([dataset.tools[tool_id] for tool_id in tool_ids], tool_vectors) if twins else None,
-        teacher and _pair_scorer(teacher, dataset, tool_ids, query_texts, choose_view(view, teacher, chosen_view)),
+        _pair_scorer(teacher, dataset, tool_ids, query_texts, choose_view(view, teacher, chosen_view))
+        if teacher
+        else None,
     )
     settings = asdict(rules) | {
         "view": chosen_view,

@@ -36,6 +36,8 @@ _STEM_LETTERS = 5
 class _Profile:
     service: str
     name: frozenset[str]
+    spelling: str
+    """The name without case or separators."""
     description: frozenset[str]
     parameters: frozenset[str]
     brands: frozenset[str]
@@ -82,11 +84,13 @@ class TwinFinder:
         one, two = self._profile(tool), self._profile(other)
         if similarity >= _SAME_TEXT_SIMILARITY:
             return True
-        if one.service and one.service == two.service and one.name != two.name:
-            return False
-        if one.parameters and two.parameters and not one.parameters & two.parameters and one.name != two.name:
-            return False
         if one.brands and two.brands and not _mentions(two, one.brands) and not _mentions(one, two.brands):
+            return False
+        if one.spelling and one.spelling == two.spelling:
+            return True
+        siblings = one.service and one.service == two.service
+        other_inputs = one.parameters and two.parameters and not one.parameters & two.parameters
+        if (siblings or other_inputs) and one.name != two.name:
             return False
         described = min(len(one.description), len(two.description)) >= 3
         if described and _says(two, one.description) and _says(one, two.description):
@@ -115,6 +119,7 @@ def _profile(tool: Tool) -> _Profile:
     return _Profile(
         service=" ".join(service),
         name=frozenset(_words(name)),
+        spelling="".join(_WORD.findall(name.lower())),
         description=frozenset(_words(description)),
         parameters=frozenset(_stem(word) for label, _ in parameters for word in _words(label)),
         brands=frozenset(_words(" ".join([*service[-1:], *_PROPER_NAME.findall(description)]))),

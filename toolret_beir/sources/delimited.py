@@ -43,6 +43,14 @@ def read_delimited(text: IO[str], path: Path, guess_header: HeaderGuess) -> Iter
                 ) from None
             # Plain TSV does not quote, so a cell may simply begin with a quotation mark.
             cells = lines.record[0].rstrip("\n").split(delimiter)
+        if (
+            delimiter == "\t"
+            and len(lines.record) > 1
+            and {line.count("\t") for line in lines.record} == {len(header) - 1}
+        ):
+            raise ToolretError(
+                f"{path}, line {number} opens a quote that takes in whole rows. Double it, and quote the cell."
+            )
         if not any(cell.strip() for cell in cells) or [cell.strip() for cell in cells] == header:
             continue
         if any(cell.strip() for cell in cells[len(header) :]):

@@ -6,13 +6,17 @@ from pathlib import Path, PurePosixPath
 
 from toolret_beir.errors import ToolretError
 from toolret_beir.files import portable_name
+from toolret_beir.folder.manifest import read_manifest
 from toolret_beir.folder.transaction import recover
+from toolret_beir.progress import log
 from toolret_beir.sources.known import KNOWN_SOURCES
 
 HUB_PREFIX = "hf://datasets/"
 
 _DATA_FILE = re.compile(r"\.(json|jsonl|ndjson|csv|tsv|parquet|query\.txt)(\.gz)?$", re.IGNORECASE)
 _BEIR_FILE = re.compile(r"(corpus|queries)\.jsonl(\.gz)?|qrels/[^/]+")
+_MAYBE_DATA = re.compile(r"\.(log|txt|xlsx?|zip|zst|xz|bz2|arrow|ya?ml|jsonl?\.\w+)(\.gz)?$", re.IGNORECASE)
+_NOTICE = re.compile(r"readme|licen[cs]e|notice|requirements", re.IGNORECASE)
 _NOT_DATA = {"dataset_info.json", "dataset_infos.json", "dataset_dict.json"}
 
 
@@ -28,6 +32,8 @@ class Located:
     name: str
     files: list[SourceFile] = field(default_factory=list)
     hub: dict[str, str] = field(default_factory=dict)
+    unread: list[SourceFile] = field(default_factory=list)
+    """Files of a folder that may hold data, though their names do not say so."""
     inside: str = ""
     license: str | None = None
     gated: bool = False
@@ -39,9 +45,7 @@ def locate(source: str) -> Located:
         return _download([source])
     path = Path(source).expanduser()
     if path.is_dir():
-        recover(path)
-        names = data_files([file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file()], source)
-        return Located(portable_name(path), [SourceFile(path / n, PurePosixPath(n)) for n in names])
+        return _folder(path)
     if path.is_file():
         return Located(_DATA_FILE.sub("", path.name), [SourceFile(path, PurePosixPath(path.name))], inside=path.name)
     if source in KNOWN_SOURCES and KNOWN_SOURCES[source].repos:
@@ -54,15 +58,35 @@ def locate(source: str) -> Located:
     )
 
 
+def _folder(path: Path) -> Located:
+    recover(path)
+    names = [file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file()]
+    unread = [
+        n for n in _visible(names) if _MAYBE_DATA.search(n) and not _DATA_FILE.search(n) and not _NOTICE.search(n)
+    ]
+    files, others = (
+        [SourceFile(path / n, PurePosixPath(n)) for n in group] for group in (data_files(names, str(path)), unread)
+    )
+    located = Located(portable_name(path), files, unread=others)
+    if manifest := read_manifest(path):
+        licenses = {source.license for source in manifest.sources}
+        located.license = licenses.pop() if len(licenses) == 1 else None
+        located.gated = any(source.gated for source in manifest.sources)
+        log.warning("%s is read as plain BEIR: its negatives and its record of sources are not carried over.", path)
+    return located
+
+
+def _visible(names: list[str]) -> list[str]:
+    return sorted(name for name in names if not any(part.startswith((".", "__")) for part in name.split("/")))
+
+
 def data_files(names: list[str], source: str) -> list[str]:
     """The files of a folder or repo that hold records."""
-    visible = (name for name in names if not any(part.startswith((".", "__")) for part in name.split("/")))
-    found = sorted(name for name in visible if _DATA_FILE.search(name) and name not in _NOT_DATA)
+    found = [name for name in _visible(names) if _DATA_FILE.search(name) and name not in _NOT_DATA]
     beir = [name for name in found if _BEIR_FILE.fullmatch(name)]
     # Beside a whole BEIR layout, other files are extras or the same rows in another format.
-    if {name[:5] for name in beir} == {"corpu", "queri", "qrels"} or (
-        "corpus.jsonl" in beir and "manifest.json" in found
-    ):
+    kinds = {re.split(r"[./]", name)[0] for name in beir}
+    if kinds == {"corpus", "queries", "qrels"} or ("corpus" in kinds and "manifest.json" in found):
         return beir
     if not found:
         raise ToolretError(f"{source} holds no JSON, JSONL, CSV, TSV or Parquet file. Name the folder with the data.")

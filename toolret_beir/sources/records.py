@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
@@ -64,6 +65,9 @@ def _records(raw: io.BufferedReader, path: Path, guess_header: HeaderGuess) -> I
     start = head.decode(encoding, "ignore").lstrip()
     if start.startswith(('{"', "[{") if is_table else ("{", "[")):
         yield from read_json(text, path)
+    elif not is_table and re.search(r'^\s*(\{|\[\s*\{)\s*"', start, re.MULTILINE):
+        opening = start.splitlines()[0][:60]
+        raise ToolretError(f"{path} has {opening!r} before its JSON. Remove everything before the first record.")
     else:
         yield from read_delimited(text, path, guess_header)
 

@@ -22,11 +22,13 @@ def _dialogue(row: Row, context: Context) -> Iterator[Example | Skip]:
     turns: list[Turn] = []
     for number, item in enumerate(row.items_of("conversations"), 1):
         message = as_object(item, "conversations")
-        speaker, said = message.get("from"), str(message.get("value") or "")
+        speaker, said = str(message.get("from")).strip().lower(), str(message.get("value") or "")
         if speaker in ("user", "human"):
             turns.append(Turn(number, _unpack(said)))
         elif speaker in ("assistant", "gpt") and turns:
             turns[-1].calls += find_calls(said, offer.by_name)
+        elif speaker not in ("assistant", "gpt", "tool", "system"):
+            raise Skip("malformed", f"message {number} is from {speaker[:40]!r}, not from user, assistant or tool")
     yield from dialogue_examples(turns, offer, context.history)
 
 
@@ -41,7 +43,11 @@ def _unpack(said: str) -> str:
 
 
 def _fits(row: Row, file: PurePosixPath) -> bool:
-    return "tools" not in row and not _OTHER_CHAT_STYLES.search(f"{row['system']}{row['conversations']}")
+    return (
+        "tools" not in row
+        and "from" in str(row["conversations"])[:9999]
+        and not _OTHER_CHAT_STYLES.search(f"{row['system']}{row['conversations']}")
+    )
 
 
 SHAPES = [Shape("toolace", _dialogue, ("system", "conversations"), fits=_fits)]
