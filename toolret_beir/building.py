@@ -9,11 +9,12 @@ from toolret_beir.conversion.step import ConvertResult
 from toolret_beir.errors import UsageError
 from toolret_beir.exporting import ExportResult
 from toolret_beir.files import StrPath
+from toolret_beir.folder.storage import read_negatives
 from toolret_beir.hub.step import PushResult, check_repo_name
-from toolret_beir.inspection.samples import Sample
-from toolret_beir.inspection.step import inspect
+from toolret_beir.inspection.samples import Sample, sample_queries
 from toolret_beir.instructions.step import InstructResult
 from toolret_beir.miners.step import MineResult
+from toolret_beir.opening import open_dataset
 from toolret_beir.recipes import DEMO, STEPS, read_recipe
 from toolret_beir.records import parse_pairs
 
@@ -59,7 +60,10 @@ def build(
     for name, options in plan.steps.items():
         arguments = (plan.sources, folder) if name == "convert" else (folder,)
         results[name.replace("-", "_")] = STEPS[name][0](*arguments, **options)
-    mined = results.get("mine_negatives")
-    return BuildResult(
-        str(folder), next(iter(inspect(folder, samples=1, set=mined and mined.set).samples), None), **results
-    )
+    return BuildResult(str(folder), _example(folder, results.get("mine_negatives")), **results)
+
+
+def _example(folder: Path, mined: MineResult | None) -> Sample | None:
+    dataset = open_dataset(folder)
+    rows = (row for split in mined.splits for row in read_negatives(dataset, mined.set, split)) if mined else ()
+    return next(iter(sample_queries(dataset, {row.query_id: row for row in rows}, 1)), None)

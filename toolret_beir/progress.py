@@ -12,7 +12,7 @@ log = logging.getLogger("toolret_beir")
 
 Item = TypeVar("Item")
 
-_SECONDS_BETWEEN_LINES = 10.0
+_SECONDS_TO_FIRST_LINE, _SECONDS_BETWEEN_LINES = 1.0, 10.0
 
 
 @contextmanager
@@ -28,19 +28,19 @@ def track(stage: str, total: int) -> Iterator[Callable[[int], None]]:
             yield lambda amount: bar.advance(task, amount)
         return
 
-    started = reported = time.monotonic()
+    started = time.monotonic()
+    due = started + _SECONDS_TO_FIRST_LINE
     done = 0
 
     def advance(amount: int) -> None:
-        nonlocal done, reported
+        nonlocal done, due
         done += amount
         now = time.monotonic()
-        if 0 < done < total and now - reported >= _SECONDS_BETWEEN_LINES:
-            reported = now
+        if 0 < done < total and now >= due:
+            due = now + _SECONDS_BETWEEN_LINES
             left = timedelta(seconds=round((now - started) * (total - done) / done))
             log.info("%s: %d%%, %s left", stage, 100 * done // total, left)
 
-    log.info("%s", stage)
     yield advance
 
 
