@@ -38,7 +38,7 @@ def structure_of(text: str) -> Any:
             value = parse_literal(text)
         except ValueError:
             return text
-        if not nests_too_deep(value):
+        if text.count("{") + text.count("[") <= MAX_NESTING or not nests_too_deep(value):
             return value
     return text
 

@@ -21,6 +21,7 @@ THRESHOLD = 0.6
 Indices = NDArray[np.int64]
 
 _BANDS, _BAND_ROWS, _NEIGHBOURS = 40, 3, 4
+_TEXTS_PER_CHUNK, _PAIR_BITS = 2000, 30
 _START, _VALUE = 1, 2
 _IS_VALUE, _IS_CAPITALISED, _ENDS_SENTENCE, _IS_BLANK = (1 << bit for bit in range(32, 36))
 _QUOTED = re.compile(r"""["“][^"“”]{1,80}["”]|['‘](?<!\w['‘])[^'‘’]{1,80}['’](?!\w)""")
@@ -116,34 +117,45 @@ def _word_pairs(texts: Sequence[str], code_of: Callable[[str], int]) -> tuple[ND
     owner = owner[~blank]
 
     wanted = (owner[1:] == owner[:-1]) & ~((tokens[1:] == _VALUE) & (tokens[:-1] == _VALUE))
-    pairs = (((tokens[:-1] << 32) | tokens[1:]) * np.uint64(0x9E3779B97F4A7C15)) >> 32
+    pairs = (((tokens[:-1] << 32) | tokens[1:]) * np.uint64(0x9E3779B97F4A7C15)) >> (64 - _PAIR_BITS)
     keys = np.sort(((owner[1:].astype(np.uint64) << 32) | pairs)[wanted])
     keys = keys[np.r_[True, keys[1:] != keys[:-1]]]
     return keys.astype(np.uint32), np.bincount((keys >> 32).astype(np.int64))
 
 
-def _min_hashes(pairs: NDArray[np.uint32], sizes: Indices) -> NDArray[np.uint32]:
+def _summaries(pairs: NDArray[np.uint32], sizes: Indices) -> tuple[NDArray[np.uint64], NDArray[np.uint32]]:
+    """From the texts' MinHashes: two bits of each, packed into four words a text; and a key for each band, by band."""
     starts = np.cumsum(sizes) - sizes
     signature = np.empty((_BANDS * _BAND_ROWS, len(sizes)), dtype=np.uint32)
     for number, row in enumerate(signature):
         multiplier = np.uint32(zlib.crc32(b"minhash %d" % number) | 1)
         np.minimum.reduceat(pairs * multiplier, starts, out=row)
-    return signature
+    bands = np.zeros((_BANDS, len(sizes)), dtype=np.uint32)
+    for place in range(_BAND_ROWS):
+        bands = (bands + signature[place::_BAND_ROWS]) * np.uint32(0x9E3779B1)
+    bits = np.zeros((len(sizes), 2, 128), dtype=bool)
+    bits[:, 0, : len(signature)], bits[:, 1, : len(signature)] = (signature.T & 16) > 0, (signature.T & 32) > 0
+    return np.packbits(bits.reshape(len(sizes), -1), axis=1).view(np.uint64), bands
 
 
 class _Index:
     def __init__(self, texts: Sequence[str]) -> None:
+        from scipy.sparse import csr_array
+
         code_of = _Vocabulary().__getitem__
+        self.sizes = np.empty(len(texts), dtype=np.int64)
+        self.sketch = np.empty((len(texts), 4), dtype=np.uint64)
+        self.bands = np.empty((_BANDS, len(texts)), dtype=np.uint32)
+        all_pairs = bytearray()
         # Chunks stay within the processor's cache, and bound the temporary arrays.
-        chunks = [_word_pairs(texts[start : start + 2000], code_of) for start in range(0, len(texts), 2000)]
-        signature = np.hstack([_min_hashes(pairs, sizes) for pairs, sizes in chunks])
-        self.pairs = np.concatenate([pairs for pairs, _ in chunks])
-        self.sizes = np.concatenate([sizes for _, sizes in chunks])
-        self.starts = np.cumsum(self.sizes) - self.sizes
-        self.sketch = np.ascontiguousarray((signature >> 4).astype(np.uint8).T)
-        self.bands = np.zeros((_BANDS, len(texts)), dtype=np.uint32)
-        for row in range(_BAND_ROWS):
-            self.bands = (self.bands + signature[row::_BAND_ROWS]) * np.uint32(0x9E3779B1)
+        for start in range(0, len(texts), _TEXTS_PER_CHUNK):
+            chunk = slice(start, start + _TEXTS_PER_CHUNK)
+            pairs, self.sizes[chunk] = _word_pairs(texts[chunk], code_of)
+            self.sketch[chunk], self.bands[:, chunk] = _summaries(pairs, self.sizes[chunk])
+            all_pairs += pairs.data
+        columns = np.frombuffer(all_pairs, dtype=np.int32)
+        starts = np.r_[0, np.cumsum(self.sizes)].astype(np.int32 if len(columns) < 2**31 else np.int64)
+        self.pairs = csr_array((np.ones(len(columns), dtype=bool), columns, starts), shape=(len(texts), 2**_PAIR_BITS))
 
     def candidates(self, probes: Indices, targets: Indices) -> Iterator[tuple[Indices, Indices]]:
         """Batches of (probe, target) that agree on a band. A probe occurs once in a batch."""
@@ -161,27 +173,19 @@ class _Index:
                 for offset in offsets:
                     beside = np.clip(places + offset, 0, len(ranked) - 1)
                     same = own == theirs[beside]
-                    yield asking[same], ranked[beside[same]]
+                    left, right = asking[same], ranked[beside[same]]
+                    for at in range(0, len(left), 2**15):
+                        yield left[at : at + 2**15], right[at : at + 2**15]
                 advance(1)
 
     def confirm(self, left: Indices, right: Indices) -> tuple[Indices, Indices, NDArray[np.float64]]:
         """The pairs that are near copies, with their exact Jaccard similarity."""
-        # The sketch estimates the similarity with a deviation under 0.05; four of them is a safe allowance.
-        agreement = np.count_nonzero(self.sketch[left] == self.sketch[right], axis=1) / self.sketch.shape[1]
-        likely = agreement >= THRESHOLD - 0.18
+        # Unequal hashes differ in their two bits three times in four. The estimate's deviation is under 0.055.
+        bits = self.sketch.take(left, 0) ^ self.sketch.take(right, 0)
+        unequal = np.bitwise_count(bits[:, 0] | bits[:, 2]) + np.bitwise_count(bits[:, 1] | bits[:, 3])
+        likely = 1 - unequal / (0.75 * _BANDS * _BAND_ROWS) >= THRESHOLD - 0.2
         left, right = left[likely], right[likely]
-        batches = range(0, len(left), 5000)
-        shared = np.concatenate([[], *(self._shared(left[at : at + 5000], right[at : at + 5000]) for at in batches)])
+        shared = np.diff(self.pairs[left].multiply(self.pairs[right]).indptr) if len(left) else np.zeros(0)
         similarity = shared / (self.sizes[left] + self.sizes[right] - shared)
         near = similarity >= THRESHOLD
         return left[near], right[near], similarity[near]
-
-    def _shared(self, left: Indices, right: Indices) -> Indices:
-        keys = np.sort(np.concatenate([self._tagged(left), self._tagged(right)]))
-        return np.bincount(keys[1:][keys[1:] == keys[:-1]] >> 32, minlength=len(left))
-
-    def _tagged(self, rows: Indices) -> Indices:
-        sizes = self.sizes[rows]
-        within = np.arange(sizes.sum()) + np.repeat(self.starts[rows] - (np.cumsum(sizes) - sizes), sizes)
-        tagged: Indices = (np.repeat(np.arange(len(rows)), sizes) << 32) | self.pairs[within]
-        return tagged

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from bisect import bisect
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
 from toolret_beir.errors import UsageError
@@ -31,13 +31,13 @@ def parse_shares(splits: str | Mapping[str, float]) -> dict[str, float]:
 
 
 def assign_splits(
-    texts: dict[str, str], settled: dict[str, str], shares: dict[str, float], links: Iterable[tuple[str, str]] = ()
+    texts: dict[str, str], settled: dict[str, str], shares: dict[str, float], links: Sequence[tuple[str, str]] = ()
 ) -> dict[str, str]:
     """A split for each query of `texts` that `settled` has none for. Linked queries and near copies share one."""
     ids = list(texts)
     if len(settled) == len(ids) or len({*shares, *settled.values()}) == 1:
         return {query_id: next(iter(shares)) for query_id in ids if query_id not in settled}
-    place = {query_id: at for at, query_id in enumerate(ids)}
+    place = {query_id: at for at, query_id in enumerate(ids)} if links else {}
     labels = group_near_copies(list(texts.values()), [(place[one], place[other]) for one, other in links])
     groups: dict[int, list[str]] = {}
     for query_id, label in zip(ids, labels, strict=True):

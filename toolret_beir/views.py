@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from toolret_beir.errors import check_choice
@@ -13,9 +14,12 @@ VIEWS = ("raw", "repr", "compact")
 COMPACT_VERSION = 1
 """Trained models depend on the compact view's exact output. Any change to it needs a new version."""
 
-_NAME_KEY = re.compile(r"(^|_)name$|^title$")
-_DESCRIPTION_KEY = re.compile(r"(^|_)(description|desc|definition|summary|functionality)$")
-_PARAMETERS_KEY = re.compile(r"(^|_)(parameters?|params|arguments|args|inputs?|properties)$|^input_schema$")
+_KEYS = {
+    "name": re.compile(r"(^|_)name$|^title$"),
+    "description": re.compile(r"(^|_)(description|desc|definition|summary|functionality)$"),
+    "parameters": re.compile(r"(^|_)(parameters?|params|arguments|args|inputs?|properties)$|^input_schema$"),
+}
+_SEPARATORS = re.compile(r"[\s_./:{}-]+")
 _CASE_CHANGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _SCHEMA_TYPES = ("object", "dict")
 
@@ -42,7 +46,7 @@ def render_tool(tool: Tool, view: str) -> str:
 
 def tool_names(record: Any) -> list[str]:
     """Every name that a record gives itself, in its own order: a service's, say, and then its endpoint's."""
-    return _strings_under(unwrap_function(record), _NAME_KEY) if isinstance(record, dict) else []
+    return _strings_under(unwrap_function(record), "name") if isinstance(record, dict) else []
 
 
 def tool_name(record: Any) -> str:
@@ -52,7 +56,7 @@ def tool_name(record: Any) -> str:
 def tool_description(record: Any) -> str:
     if not isinstance(record, dict):
         return record.strip() if isinstance(record, str) else ""
-    found = _strings_under(unwrap_function(record), _DESCRIPTION_KEY)
+    found = _strings_under(unwrap_function(record), "description")
     prose = [text for text in found if not text.startswith("```")] or found
     return " ".join(text[1:-1] if text[0] == text[-1] == '"' else text for text in prose)
 
@@ -62,7 +66,7 @@ def tool_parameters(record: Any) -> list[tuple[str, str]]:
     if not isinstance(record, dict):
         return []
     fields = unwrap_function(record).items()
-    return [found for key, value in fields if _PARAMETERS_KEY.search(_snake(key)) for found in _parameters(value)]
+    return [found for key, value in fields if _role(key) == "parameters" for found in _parameters(value)]
 
 
 def unwrap_function(record: dict[str, Any]) -> dict[str, Any]:
@@ -72,7 +76,7 @@ def unwrap_function(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def split_words(name: str) -> str:
-    return " ".join(re.split(r"[\s_./:{}-]+", _CASE_CHANGE.sub(" ", name))).strip()
+    return _SEPARATORS.sub(" ", name if name.islower() else _CASE_CHANGE.sub(" ", name)).strip()
 
 
 def _render_text(text: str, view: str) -> str:
@@ -96,13 +100,15 @@ def _compact(record: Any) -> str:
     return " ".join(sentence if sentence[-1] in ".!?。" else sentence + "." for sentence in sentences)
 
 
-def _snake(key: str) -> str:
-    return key if key.islower() and key.isidentifier() else split_words(key).lower().replace(" ", "_")
+@lru_cache(maxsize=4096)
+def _role(key: str) -> str | None:
+    snake = split_words(key).lower().replace(" ", "_")
+    return next((role for role, keys in _KEYS.items() if keys.search(snake)), None)
 
 
-def _strings_under(record: dict[str, Any], keys: re.Pattern[str]) -> list[str]:
-    found = (value.strip() for key, value in record.items() if isinstance(value, str) and keys.search(_snake(key)))
-    return list(dict.fromkeys(filter(None, found)))
+def _strings_under(record: dict[str, Any], role: str) -> list[str]:
+    found = [value.strip() for key, value in record.items() if _role(key) == role and isinstance(value, str)]
+    return [text for at, text in enumerate(found) if text and text not in found[:at]]
 
 
 def _parameters(value: Any) -> Iterator[tuple[str, str]]:

@@ -37,8 +37,8 @@ class SameTens:
     def suspects(self, tools, others):
         return {tool: [other for other in others if other != tool] for tool in tools}
 
-    def any_twin(self, tool, suspects, among):
-        return any(other in among and other // 10 == tool // 10 for other in suspects)
+    def are_twins(self, tool, other):
+        return other // 10 == tool // 10
 
 
 @pytest.mark.parametrize("twins", [None, SameTens()])

@@ -141,7 +141,7 @@ def train(
     ] = None,
     epochs: Annotated[int, Option(help="Passes over the queries.")] = 1,
     batch_size: Annotated[int | None, Option(help="Queries in a step. Default: 32; for a reranker, 4.")] = None,
-    learning_rate: Annotated[float | None, Option(help="Default: 5e-5; for a reranker, 2e-5.")] = None,
+    learning_rate: Annotated[float | None, Option(help="Default: 1e-4; for a reranker, 2e-5.")] = None,
     max_length: options.MaxLength = None,
     limit: Annotated[int | None, Option(metavar="N", help="Learn from N queries, chosen by --seed.")] = None,
     seed: options.Seed = 0,

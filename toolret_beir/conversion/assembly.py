@@ -8,7 +8,7 @@ from toolret_beir.conversion.reading import Source
 from toolret_beir.folder.dataset import Dataset
 from toolret_beir.folder.manifest import Manifest
 from toolret_beir.progress import log
-from toolret_beir.records import Hit, NegativeRow, Qrels, Query, Tool, positives, split_precedence
+from toolret_beir.records import Hit, NegativeRow, Qrels, positives, split_precedence
 from toolret_beir.splitting import assign_splits, find_leaks
 
 
@@ -20,25 +20,21 @@ class Assembly:
         self._note("renamed_ids", repair_ids(sources))
         self.tools = merge_tools(sources)
         self.merged: dict[str, Merged] = merge_queries(sources)
-        records: list[Tool | Query] = [*self.tools.values(), *(entry.query for entry in self.merged.values())]
-        if changed := replace_lone_surrogates(records):
-            log.warning("Replaced lone surrogates with U+FFFD in %d records: UTF-8 cannot hold them.", changed)
-            self._note("lone_surrogates", changed)
+
+    def texts(self) -> dict[str, str]:
+        return {query_id: entry.text for query_id, entry in self.merged.items()}
 
     def dataset(self, shares: dict[str, float]) -> Dataset:
-        queries = {query_id: entry.query for query_id, entry in self.merged.items()}
-        labels = {query_id: entry.labels() for query_id, entry in self.merged.items()}
-        settled = {
-            query_id: max(filter(None, by_split), key=split_precedence)
-            for query_id, by_split in labels.items()
-            if None not in by_split
-        }
-        texts = {query_id: query.text for query_id, query in queries.items()}
-        assigned = assign_splits(texts, settled, shares, dialogue_links(self.merged))
+        settled = {query_id: split for query_id, entry in self.merged.items() if (split := entry.given_split())}
+        assigned = assign_splits(self.texts(), settled, shares, dialogue_links(self.merged))
         qrels: dict[str, Qrels] = {}
-        for query_id, by_split in labels.items():
-            for split, grades in by_split.items():
-                qrels.setdefault(split or assigned[query_id], {})[query_id] = grades
+        for query_id, entry in self.merged.items():
+            for split, grades in entry.take_labels(settled.get(query_id) or assigned[query_id]).items():
+                qrels.setdefault(split, {})[query_id] = grades
+        queries = {query_id: entry.query(query_id) for query_id, entry in self.merged.items()}
+        if changed := replace_lone_surrogates([*self.tools.values(), *queries.values()]):
+            log.warning("Replaced lone surrogates with U+FFFD in %d records: UTF-8 cannot hold them.", changed)
+            self._note("lone_surrogates", changed)
         ordered = {split: qrels[split] for split in sorted(qrels, key=split_precedence)}
         dataset = Dataset(self.tools, queries, ordered, self.manifest)
         if settled and (leaks := find_leaks(dataset)):

@@ -1,6 +1,6 @@
 """Joining the examples of all sources into one corpus and one set of queries."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -20,18 +20,36 @@ _STOCK_PHRASE = 10
 class Merged:
     """A query, and the examples that it came from."""
 
-    query: Query
-    parts: list[tuple[Source, Origin, Example]] = field(default_factory=list)
+    text: str
+    parts: list[tuple[Source, Origin, Example]]
 
-    def labels(self) -> dict[str | None, dict[str, int]]:
-        """Grades by split. The key is None if no source gave the query a split."""
-        given = [example.split for _, _, example in self.parts if example.split]
-        winner = max(given, key=split_precedence) if given else None
-        by_split: dict[str | None, dict[str, int]] = {}
+    def query(self, identifier: str) -> Query:
+        metadata: dict[str, Any] = {"sources": []}
+        for source, origin, example in self.parts:
+            place: dict[str, Any] = {"source": source.record.name, "file": origin.file, "row": origin.row}
+            if example.turn is not None:
+                place["turn"] = example.turn
+            if place not in metadata["sources"][-1:]:
+                metadata["sources"].append(place)
+            for key, value in (example.metadata or {}).items():
+                metadata.setdefault(key, value)
+        return Query(id=identifier, text=self.text, metadata=metadata)
+
+    def given_split(self) -> str | None:
+        """The latest of the splits that the sources put it in."""
+        return max((example.split for _, _, example in self.parts if example.split), key=split_precedence, default=None)
+
+    def take_labels(self, split: str) -> dict[str, dict[str, int]]:
+        """Grades by split: all in `split`, unless the query's id is kept, which keeps its splits too.
+
+        The examples give their labels up, since two copies would be a tenth of a large conversion's memory.
+        """
+        by_split: dict[str, dict[str, int]] = {}
         for _, _, example in self.parts:
-            grades = by_split.setdefault(winner if example.id is None else example.split, {})
+            grades = by_split.setdefault((example.id and example.split) or split, {})
             for tool, grade in example.labels.items():
                 grades[tool.id] = max(grade, grades.get(tool.id, grade))
+            example.labels.clear()
         return by_split
 
     def given_negatives(self) -> list[str]:
@@ -56,25 +74,14 @@ def merge_queries(sources: list[Source]) -> dict[str, Merged]:
             identifier = example.id or query_id(example.text)
             entry = merged.get(identifier)
             if entry is None:
-                entry = merged[identifier] = Merged(Query(id=identifier, text=example.text, metadata={"sources": []}))
-            elif example.id is not None and entry.query.text != example.text:
+                entry = merged[identifier] = Merged(example.text, [])
+            elif example.id is not None and entry.text != example.text:
                 source.skip(origin, Skip("conflicting_id", f"another query already has the id {identifier}"))
                 continue
             accepted.append((origin, example))
             entry.parts.append((source, origin, example))
-            _describe(entry.query.metadata, source, origin, example)
         source.examples = accepted
     return merged
-
-
-def _describe(metadata: dict[str, Any], source: Source, origin: Origin, example: Example) -> None:
-    place: dict[str, Any] = {"source": source.record.name, "file": origin.file, "row": origin.row}
-    if example.turn is not None:
-        place["turn"] = example.turn
-    if place not in metadata["sources"][-1:]:
-        metadata["sources"].append(place)
-    for key, value in (example.metadata or {}).items():
-        metadata.setdefault(key, value)
 
 
 def withdraw(merged: dict[str, Merged], reasons: dict[str, Skip]) -> None:

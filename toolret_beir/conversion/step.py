@@ -24,8 +24,9 @@ from toolret_beir.folder.model_written import read_ledger
 from toolret_beir.folder.storage import DROPPED, LEDGER, negatives_path, stage_dataset
 from toolret_beir.folder.transaction import Change, changing, is_vacant, recover
 from toolret_beir.instructions.applying import apply_written
+from toolret_beir.literals import encodable
 from toolret_beir.progress import log
-from toolret_beir.records import Drop
+from toolret_beir.records import Drop, Query
 from toolret_beir.splitting import DEFAULT_SPLITS, parse_shares
 
 CONTEXTS = ("turn", "history")
@@ -83,7 +84,7 @@ def convert(
         exclusion = Exclusion(as_list_of(exclude))
         read = read_sources(specs, catalogues, history=context == "history", strict=strict)
         assembly = Assembly(read)
-        excluded = exclusion.matches({query_id: entry.query.text for query_id, entry in assembly.merged.items()})
+        excluded = exclusion.matches(assembly.texts())
         if excluded and len(excluded) == len(assembly.merged):
             raise ToolretError("--exclude removes every query. Check that it names the test set, not the source.")
         withdraw(assembly.merged, excluded)
@@ -158,7 +159,9 @@ def _not_sampled(merged: dict[str, Merged], size: int, model: str, cache_dir: St
         return {}
     ids = sorted(merged)
     with Embedder(model, cache_dir=cache_dir) as embedder:
-        kept = set(diverse_sample(embedder.embed_queries([merged[query_id].query for query_id in ids]), size))
+        kept = set(
+            diverse_sample(embedder.embed_queries([Query(id=i, text=encodable(merged[i].text)) for i in ids]), size)
+        )
     skip = Skip("not_sampled", f"it is not among the {size} queries of --sample")
     return {query_id: skip for at, query_id in enumerate(ids) if at not in kept}
 

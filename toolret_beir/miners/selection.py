@@ -94,10 +94,11 @@ def _walk(request: Request, listed: list[int], eligible: list[int], rules: Rules
             if len(chosen) == rules.num_negatives:
                 break
             choice.examined += 1
-            if twins and tool in similar and twins.any_twin(tool, similar[tool], request.barred):
-                choice.rejected["twin_of_positive"] += 1
-            elif twins and tool in similar and twins.any_twin(tool, similar[tool], chosen):
-                choice.rejected["twin_of_negative"] += 1
+            rivals = [other for other in similar.get(tool, ()) if other in request.barred or other in chosen]
+            twin = next((other for other in rivals if twins.are_twins(tool, other)), None) if rivals and twins else None
+            if twin is not None:
+                # `suspects` lists the positives first.
+                choice.rejected["twin_of_positive" if twin in request.barred else "twin_of_negative"] += 1
             elif tool in suspect:
                 choice.rejected["teacher"] += 1
             else:

@@ -6,9 +6,9 @@ the other's documentation or, for a renamed tool, whether each description is.
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -61,15 +61,13 @@ class TwinFinder:
 
     def suspects(self, tools: list[int], others: list[int]) -> dict[int, list[int]]:
         """For each of `tools` that has any, the `others` that are similar enough to examine."""
-        rows, columns = np.nonzero(self.vectors[tools] @ self.vectors[others].T >= self._nominating - 1e-4)
+        similar = self.vectors.take(tools, 0) @ self.vectors.take(others, 0).T >= self._nominating - 1e-4
+        rows, columns = similar.nonzero()
         found: dict[int, list[int]] = {}
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
-            if tools[row] != others[column]:
-                found.setdefault(tools[row], []).append(others[column])
+            if (tool := tools[row]) != (other := others[column]):
+                found.setdefault(tool, []).append(other)
         return found
-
-    def any_twin(self, tool: int, suspects: list[int], among: Collection[int]) -> bool:
-        return any(other in among and self.are_twins(tool, other) for other in suspects)
 
     def are_twins(self, tool: int, other: int) -> bool:
         pair = (tool, other) if tool < other else (other, tool)
@@ -99,13 +97,15 @@ class TwinFinder:
 
 
 def _words(text: str) -> list[str]:
-    return [
-        word
-        for word in _WORD.findall(split_words(text).lower())
-        if word not in _FILLER and not _VERSION.fullmatch(word)
-    ]
+    return [word for piece in text.split() for word in _words_of_piece(piece)]
 
 
+@lru_cache(maxsize=2**16)
+def _words_of_piece(piece: str) -> list[str]:
+    return [w for w in _WORD.findall(split_words(piece).lower()) if w not in _FILLER and not _VERSION.fullmatch(w)]
+
+
+@lru_cache(maxsize=2**16)
 def _stem(word: str) -> str:
     return word.removesuffix("s")[:_STEM_LETTERS]
 

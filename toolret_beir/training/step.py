@@ -31,7 +31,7 @@ class _Defaults:
 
 
 KINDS = {
-    "embedder": _Defaults(DEFAULT_MODEL, 32, 5e-5, 2),
+    "embedder": _Defaults(DEFAULT_MODEL, 32, 1e-4, 2),
     "reranker": _Defaults("cross-encoder/ms-marco-MiniLM-L6-v2", 4, 2e-5, 10),
 }
 
