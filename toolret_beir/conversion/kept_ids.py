@@ -1,7 +1,7 @@
 """Repairing the ids that a source brought, where they break the folder's rule."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Mapping
 
 from toolret_beir.conversion.reading import Source
 from toolret_beir.literals import encodable
@@ -21,10 +21,8 @@ def repair_ids(sources: list[Source]) -> int:
         # A prefix goes on all of a source's tools, or queries, or on none, so that they stay easy to map back.
         while set(tool_ids.values()) & set(query_ids.values()):
             tool_ids = _prefixed(tool_ids, "t-")
-        while any(
-            tools_taken.get(new, tools[old]) != tools[old] or new in queries_taken for old, new in tool_ids.items()
-        ) or any(
-            queries_taken.get(new, queries[old]) != queries[old] or new in tools_taken for old, new in query_ids.items()
+        while _clash(tool_ids, tools, tools_taken, queries_taken) or _clash(
+            query_ids, queries, queries_taken, tools_taken
         ):
             prefix = re.sub(r"\s+", "_", source.record.name) + "-"
             tool_ids, query_ids = _prefixed(tool_ids, prefix), _prefixed(query_ids, prefix)
@@ -49,6 +47,13 @@ def repair_ids(sources: list[Source]) -> int:
             )
         changed += len(renamed)
     return changed
+
+
+def _clash(
+    ids: dict[str, str], contents: Mapping[str, object], same_kind: Mapping[str, object], other_kind: Container[str]
+) -> bool:
+    """Whether an earlier source has one of these ids for something else."""
+    return any(new in other_kind or same_kind.get(new, contents[old]) != contents[old] for old, new in ids.items())
 
 
 def _without_spaces(ids: Iterable[str]) -> dict[str, str]:

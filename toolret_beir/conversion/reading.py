@@ -122,8 +122,14 @@ class Source:
             else:
                 self.record.faulty_turns += sum(skip.is_fault for skip in skips)
             for skip in skips:
-                place = {"source": self.record.name, "file": origin.file, "row": origin.row, "turn": skip.turn}
-                yield Drop(**place, reason=skip.reason, detail=encodable(skip.detail))  # type: ignore[arg-type]
+                yield Drop(
+                    source=self.record.name,
+                    file=origin.file,
+                    row=origin.row,
+                    turn=skip.turn,
+                    reason=skip.reason,
+                    detail=encodable(skip.detail),
+                )
         self.record.rows_dropped = reasons.total()
         self.record.rows_used = self.record.rows_read - reasons.total()
         self.record.drop_reasons = dict(sorted(reasons.items()))
@@ -141,10 +147,10 @@ def read_sources(
     _check_renames([*specs, *catalogues], sources)
     names: set[str] = set()
     for source in sources:
-        base = source.record.name
-        source.record.name = next(
-            n for i in range(1, len(names) + 2) if (n := base if i == 1 else f"{base}-{i}") not in names
-        )
+        base, number = source.record.name, 1
+        while source.record.name in names:
+            number += 1
+            source.record.name = f"{base}-{number}"
         names.add(source.record.name)
         source.context.lenders = [other.context for other in sources if other is not source and not other.has_queries]
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from toolret_beir.embedding.batching import batches_by_length
 from toolret_beir.embedding.vectors import Shard, Vectors
 from toolret_beir.telemetry import silence_openvino_telemetry
 
@@ -61,13 +62,3 @@ class OpenVinoRuntime:
             self._requests.start_async([ids, mask], rows)
         self._requests.wait_all()
         return np.array(vectors, dtype=np.float32)
-
-
-def batches_by_length(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
-    """Positions, longest first, in batches that hold at most `budget` tokens once padded."""
-    order = sorted(range(len(lengths)), key=lambda row: -lengths[row])
-    start = 0
-    while start < len(order):
-        size = max(1, budget // max(1, lengths[order[start]]))
-        yield order[start : start + size]
-        start += size

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from toolret_beir.embedding import DEFAULT_MODEL
 from toolret_beir.embedding.embedder import Embedder, check_embedding_options
@@ -22,7 +23,7 @@ from toolret_beir.miners.settings import Rules
 from toolret_beir.miners.twins import TwinFinder
 from toolret_beir.models import ModelFiles, choose_view, find_model
 from toolret_beir.progress import log, track
-from toolret_beir.records import is_plain_name, positives
+from toolret_beir.records import is_plain_name, positives, split_precedence
 from toolret_beir.rerankers.cross_encoder import CrossEncoderReranker
 from toolret_beir.retrieval import Ranker
 from toolret_beir.retrieval.dense import DenseRanker
@@ -116,17 +117,11 @@ def mine_negatives(
         if candidates == "hybrid":
             ranker = HybridRanker(ranker, LexicalRanker(texts, query_texts, tokenizer))
 
-    miner = Miner(
-        dataset,
-        tool_ids,
-        query_ids,
-        ranker,
-        rules,
-        TwinFinder([dataset.tools[tool_id] for tool_id in tool_ids], tool_vectors) if twins else None,
-        _pair_scorer(teacher, dataset, tool_ids, query_texts, choose_view(view, teacher, chosen_view))
-        if teacher
-        else None,
-    )
+    finder = TwinFinder([dataset.tools[tool_id] for tool_id in tool_ids], tool_vectors) if twins else None
+    scorer = None
+    if teacher is not None:
+        scorer = _pair_scorer(teacher, dataset, tool_ids, query_texts, choose_view(view, teacher, chosen_view))
+    miner = Miner(dataset, tool_ids, query_ids, ranker, rules, finder, scorer)
     settings = asdict(rules) | {
         "view": chosen_view,
         "view_version": COMPACT_VERSION if chosen_view == "compact" else None,
@@ -193,19 +188,13 @@ def _store(miner: Miner, folder: Path, name: str, record: SetRecord, counts: dic
         # Read again under the lock: another run may have added a set in the meantime.
         manifest = read_manifest(folder) or miner.dataset.manifest
         earlier = manifest.negatives.get(name)
-        if earlier and (earlier.fingerprint, earlier.settings, earlier.model) == (
-            record.fingerprint,
-            record.settings,
-            record.model,
-        ):
+        if earlier and replace(earlier, splits={}) == record:
             record.splits = earlier.splits
         elif earlier:
             change.replaces.append(f"negatives/{name}/*.jsonl")
             if lost := [split for split in earlier.splits if split not in counts]:
                 log.warning("Removed the negatives of %s from %r: they were mined differently.", ", ".join(lost), name)
-        record.splits = {
-            split: n for split in miner.dataset.qrels if (n := (record.splits | counts).get(split)) is not None
-        }
+        record.splits = dict(sorted((record.splits | counts).items(), key=lambda item: split_precedence(item[0])))
         manifest.negatives[name] = record
         write_json(change.staging / MANIFEST, manifest)
 

@@ -9,7 +9,7 @@ import torch
 from datasets import Dataset
 from sentence_transformers import SentenceTransformerTrainer, SentenceTransformerTrainingArguments
 
-from toolret_beir.embedding.openvino_runtime import batches_by_length
+from toolret_beir.embedding.batching import batches_by_length
 from toolret_beir.embedding.prompts import model_prompts
 from toolret_beir.embedding.torch_runtime import load_embedder
 from toolret_beir.models import ModelFiles
