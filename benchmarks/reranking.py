@@ -5,7 +5,7 @@ from common import MODEL, parser
 import toolret_beir as tb
 
 arguments = parser(__doc__)
-arguments.add_argument("--sample", type=int, default=200)
+arguments.add_argument("--sample", type=int, default=150)
 arguments.add_argument("--top-k", type=int, default=20)
 options = arguments.parse_args()
 
