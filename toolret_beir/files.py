@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -30,7 +31,10 @@ def locked(path: Path) -> AbstractContextManager[object]:
     from filelock import FileLock
 
     locks = cache_home() / "locks"
-    locks.mkdir(parents=True, exist_ok=True)
+    try:
+        locks.mkdir(parents=True, exist_ok=True)
+    except OSError:  # A container's home may be read-only, and converting needs no cache.
+        locks = Path(tempfile.gettempdir())
     return FileLock(locks / digest(str(path.resolve())))
 
 

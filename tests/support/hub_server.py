@@ -131,7 +131,6 @@ class HubServer(LoopbackServer):
             "POST /api/validate-yaml": self.validate,
             "POST /api/repos/create": self.create,
             f"GET {api}(?:/revision/(.+))?": self.info,
-            f"GET {api}/refs": self.refs,
             f"GET {api}/discussions": self.discussions,
             f"GET {api}/tree/([^/]+)/?(.*)": self.tree,
             f"POST {api}/paths-info/(.+)": self.paths_info,
@@ -186,14 +185,6 @@ class HubServer(LoopbackServer):
             "siblings": [{"rfilename": path} for path in files],
             "cardData": yaml.safe_load(card.split("---\n")[1]) if card.startswith("---\n") else None,
         }
-
-    def refs(self, request, name):
-        repo = self.find(request, name)[0]
-
-        def listed(refs, kind):
-            return [{"name": ref, "ref": f"refs/{kind}/{ref}", "targetCommit": sha} for ref, sha in refs.items()]
-
-        return {"branches": listed(repo.branches, "heads"), "tags": listed(repo.tags, "tags"), "converts": []}
 
     def discussions(self, request, name):
         common = {"status": "open", "isPullRequest": True, "createdAt": "2020-01-01T00:00:00.000Z"}

@@ -6,7 +6,6 @@ network disks, on mount points and in the current directory, and it leaves the u
 """
 
 import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -33,7 +32,7 @@ def changing(folder: Path) -> Iterator[Change]:
     with locked(folder):
         _finish(folder)
         is_new = not folder.exists()
-        staging = folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}.partial") if is_new else folder / _STAGING
+        staging = folder.with_name(f".{folder.name}.partial") if is_new else folder / _STAGING
         shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir(parents=True)
         try:

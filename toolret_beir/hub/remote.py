@@ -2,17 +2,19 @@
 
 import hashlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx2
 from huggingface_hub import HfApi, RepoFile, errors, get_token
 
 from toolret_beir.errors import ToolretError, first_line
 from toolret_beir.retrying import retried, status_of
+
+Result = TypeVar("Result")
 
 _ADVICE = {
     401: "The Hub refused the token. Run `hf auth login`, or set HF_TOKEN to a valid token",
@@ -49,33 +51,23 @@ class Remote:
     def check_token(self) -> None:
         if not get_token():
             raise ToolretError("There is no Hub token. Run `hf auth login` or set HF_TOKEN; or try --dry-run.")
-        account = retried(self.api.whoami)
+        account = _if_found(self.api.whoami) or {}  # Some mirrors lack this route; the commit then checks the token.
         if ((account.get("auth") or {}).get("accessToken") or {}).get("role") == "read":
             raise ToolretError("The Hub token can only read. Use one with write access.")
 
     def head(self, revision: str | None = None) -> Head | None:
         """The state of a branch or tag, or None if it or the repo does not exist."""
-        try:
-            info = retried(lambda: self.api.repo_info(**self.where, revision=revision, timeout=60))
-        except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError):
-            return None
-        return Head(str(info.sha), bool(info.private))
-
-    def tagged(self, tag: str) -> str | None:
-        """The commit that a tag is on. The list of refs gives an annotated tag's own id, so the tag is resolved."""
-        if tag not in (ref.name for ref in retried(lambda: self.api.list_repo_refs(**self.where)).tags):
-            return None
-        head = self.head(tag)
-        return head.commit if head else None
+        info = _if_found(lambda: self.api.repo_info(**self.where, revision=revision, timeout=60))
+        return None if info is None else Head(str(info.sha), bool(info.private))
 
     def open_pull_requests(self, title: str) -> list[str]:
         """The revisions of open pull requests with this title."""
-        found = retried(
+        found = _if_found(
             lambda: list(
                 self.api.get_repo_discussions(**self.where, discussion_type="pull_request", discussion_status="open")
             )
         )
-        return [f"refs/pr/{request.num}" for request in found if request.title == title]
+        return [f"refs/pr/{request.num}" for request in found or () if request.title == title]
 
     def files(self, commit: str) -> dict[str, RepoFile]:
         entries = retried(lambda: list(self.api.list_repo_tree(**self.where, revision=commit, recursive=True)))
@@ -87,6 +79,16 @@ class Remote:
                 lambda: self.api.hf_hub_download(**self.where, filename=path, revision=commit, cache_dir=cache)
             )
             return Path(local).read_bytes()
+
+
+def _if_found(call: Callable[[], Result]) -> Result | None:
+    try:
+        return retried(call)
+    except errors.HfHubHTTPError as error:
+        # The Hub may answer 401 for a repo that does not exist.
+        if status_of(error) == 404 or isinstance(error, errors.RepositoryNotFoundError):
+            return None
+        raise
 
 
 def same_content(local: Path, remote: RepoFile | None) -> bool:

@@ -103,8 +103,10 @@ class Upload:
         return gone and all(same_content(self.folder / path, files.get(path)) for path in self.paths)
 
     def _check_tag(self, commit: str | None) -> None:
-        if self.target.tag and (tagged := self.remote.tagged(self.target.tag)) not in (None, commit):
-            raise ToolretError(f"The tag {self.target.tag} is on another commit, {str(tagged)[:8]}. Choose a new tag.")
+        if self.target.tag and (tagged := self.remote.head(self.target.tag)) and tagged.commit != commit:
+            raise ToolretError(
+                f"The tag {self.target.tag} is on another commit, {tagged.commit[:8]}. Choose a new tag."
+            )
 
     def _commit(self, parent: Head) -> Landing:
         """One attempt. An earlier one whose reply was lost may have landed, so that is looked for first."""
