@@ -10,6 +10,9 @@ from toolret_beir.models import ModelFiles
 from toolret_beir.rerankers.cross_encoder import load_cross_encoder
 from toolret_beir.training.examples import Lesson
 
+# ListNet's target is the softmax of the labels. With plain 0 and 1, ten negatives would hold four fifths of it.
+_LABEL_SCALE = 10.0
+
 
 def reranker_trainer(base: ModelFiles, lesson: Lesson, max_length: int | None, arguments: dict[str, Any]) -> Any:
     model = load_cross_encoder(base, max_length=max_length, model_kwargs={"dtype": "float32"})
@@ -23,7 +26,7 @@ def reranker_trainer(base: ModelFiles, lesson: Lesson, max_length: int | None, a
             {
                 "query": example.query.reading(lesson.instruction),
                 "documents": [lesson.tool_text(tool) for tool in tools],
-                "labels": [float(grades[tool]) for tool in tools],
+                "labels": [_LABEL_SCALE * grades[tool] for tool in tools],
             }
         )
     return CrossEncoderTrainer(
