@@ -12,9 +12,9 @@ import numpy as np
 from common import MODEL, OURS, measure, parser, processor
 
 import toolret_beir as tb
-from toolret_beir.embedding.cache import text_keys
-from toolret_beir.embedding.embedder import SHARD_TEXTS, Embedder
-from toolret_beir.miners.settings import Rules
+from toolret_beir.miners.rules import Rules
+from toolret_beir.models.embedding.cache import text_keys
+from toolret_beir.models.embedding.embedder import SHARD_TEXTS, Embedder
 
 BARE = """
 import sys, numpy

@@ -13,7 +13,7 @@ measure(*OURS, "convert", *(options.data / name for name in MIX), "--out", mix)
 
 with tempfile.TemporaryDirectory() as scratch:
     os.environ["TOOLRET_BEIR_CACHE"] = scratch
-    prepare = f"from toolret_beir.embedding.embedder import Embedder; Embedder({MODEL!r}).runtime"
+    prepare = f"from toolret_beir.models.embedding.embedder import Embedder; Embedder({MODEL!r}).runtime"
     preparation = measure(sys.executable, "-c", prepare)
 
     def ours(cache, *flags):

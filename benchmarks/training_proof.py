@@ -13,11 +13,11 @@ import sys
 from common import HERE, MIX, MODEL, parser
 
 import toolret_beir as tb
-from toolret_beir.files import write_json, write_jsonl
-from toolret_beir.folder.checks import read_own_folder
-from toolret_beir.folder.manifest import MANIFEST, SetRecord
-from toolret_beir.folder.storage import negatives_path
-from toolret_beir.records import Hit, NegativeRow
+from toolret_beir.core.records import Hit, NegativeRow
+from toolret_beir.dataset.checks import read_own_folder
+from toolret_beir.dataset.manifest import MANIFEST, SetRecord
+from toolret_beir.dataset.storage import negatives_path
+from toolret_beir.support.files import write_json, write_jsonl
 
 MINED_ARMS = {
     "ours": {},

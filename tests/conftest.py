@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 import toolret_beir as tb  # Before any other library, so that their telemetry is off.
-from tests.support.hub_server import HubServer
-from tests.support.samples import MIX, shared
+from tests.helpers.hub_server import HubServer
+from tests.helpers.samples import MIX, shared
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -55,4 +55,4 @@ def hub(monkeypatch, tmp_path):
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("toolret_beir.retrying.FIRST_WAIT", 0.01)
+    monkeypatch.setattr("toolret_beir.support.retrying.FIRST_WAIT", 0.01)

@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-from tests.support.samples import ROOT, python
+from tests.helpers.samples import ROOT, python
 
 
 def test_the_demo_runs_from_a_built_wheel_outside_the_checkout(tmp_path, built_demo):

@@ -3,21 +3,21 @@
 What `__all__` lists is public and stays compatible. Everything else is private.
 """
 
-from toolret_beir import telemetry
-from toolret_beir.building import build
-from toolret_beir.conversion.step import convert
-from toolret_beir.errors import ToolretError, UsageError
-from toolret_beir.evaluation.comparison import compare
-from toolret_beir.evaluation.step import evaluate
-from toolret_beir.exporting import export
-from toolret_beir.hub.step import push
-from toolret_beir.inspection.step import inspect
-from toolret_beir.instructions.step import instruct
-from toolret_beir.loading import load, mteb_task
-from toolret_beir.miners.step import mine_negatives
-from toolret_beir.rerankers import Reranker
-from toolret_beir.training.step import train
-from toolret_beir.views import render
+from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.dataset.views import render
+from toolret_beir.retrieval.rerankers import Reranker
+from toolret_beir.steps.building import build
+from toolret_beir.steps.comparing import compare
+from toolret_beir.steps.converting import convert
+from toolret_beir.steps.evaluating import evaluate
+from toolret_beir.steps.exporting import export
+from toolret_beir.steps.inspecting import inspect
+from toolret_beir.steps.instructing import instruct
+from toolret_beir.steps.loading import load, mteb_task
+from toolret_beir.steps.mining import mine_negatives
+from toolret_beir.steps.pushing import push
+from toolret_beir.steps.training import train
+from toolret_beir.support import telemetry
 
 __all__ = [
     "Reranker",

@@ -5,9 +5,9 @@ import pkgutil
 import pytest
 
 import toolret_beir as tb
-from tests.support.samples import cli, python
+from tests.helpers.samples import cli, python
 from toolret_beir.cli import app
-from toolret_beir.recipes import DEMO
+from toolret_beir.steps.recipes import DEMO
 
 SAMPLE = DEMO.parent / "apigen.json"
 

@@ -7,7 +7,7 @@ from statistics import mean
 import pytest
 
 import toolret_beir as tb
-from tests.support.samples import Converted, cli, convert, read_jsonl, shared
+from tests.helpers.samples import Converted, cli, convert, read_jsonl, shared
 
 CHAT_COLUMNS = "--column messages=input_messages --column tools=input_tools --column answer=ground_truth"
 

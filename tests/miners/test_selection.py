@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from toolret_beir.folder.dataset import Dataset
+from toolret_beir.core.records import Query, Tool
+from toolret_beir.dataset.contents import Dataset
 from toolret_beir.miners.mining import Miner
-from toolret_beir.miners.settings import Rules
-from toolret_beir.records import Query, Tool
+from toolret_beir.miners.rules import Rules
 from toolret_beir.retrieval.dense import DenseRanker
 
 

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import toolret_beir as tb
-from tests.support.samples import apigen_row, convert, convert_rows, tool
+from tests.helpers.samples import apigen_row, convert, convert_rows, tool
 from toolret_beir.sources import json_stream
 from toolret_beir.sources.delimited import read_delimited
 
@@ -154,9 +154,9 @@ def test_any_cells_survive_any_delimiter(rows, delimiter):
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(st.data())
 def test_no_value_in_any_column_crashes_a_converter(data):
-    from toolret_beir.converters import SHAPES
-    from toolret_beir.converters.base import Context, Example, Row, Skip
-    from toolret_beir.records import Tool
+    from toolret_beir.converters.formats import SHAPES
+    from toolret_beir.converters.formats.base import Context, Example, Row, Skip
+    from toolret_beir.core.records import Tool
 
     keys = st.sampled_from("name role content from value id function tool_calls type tools inputSchema choices".split())  # noqa: SIM905
     leaves = st.sampled_from([None, 1, 1.5, "", "user", "assistant", "x", "[{", "[]", True])

@@ -7,10 +7,10 @@ from typer import Argument, Exit, Option
 import toolret_beir
 from toolret_beir.cli import options, reports
 from toolret_beir.cli.running import call
-from toolret_beir.converters import FORMATS
-from toolret_beir.embedding import DEFAULT_MODEL
-from toolret_beir.exporting import FORMATS as EXPORT_FORMATS
-from toolret_beir.splitting import DEFAULT_SPLITS
+from toolret_beir.converters.formats import FORMATS
+from toolret_beir.dataset.splitting import DEFAULT_SPLITS
+from toolret_beir.models.embedding import DEFAULT_MODEL
+from toolret_beir.steps.exporting import FORMATS as EXPORT_FORMATS
 
 View = Annotated[str, Option(help="How tools are written: raw, repr or compact.")]
 

@@ -7,8 +7,8 @@ from typer import Argument, BadParameter, Option
 import toolret_beir
 from toolret_beir.cli import options, reports
 from toolret_beir.cli.running import call
-from toolret_beir.embedding import DEFAULT_MODEL
-from toolret_beir.evaluation.comparison import TABLE_FORMATS
+from toolret_beir.models.embedding import DEFAULT_MODEL
+from toolret_beir.steps.comparing import TABLE_FORMATS
 
 CompactView = Annotated[str | None, Option(help="raw, repr or compact. Default: the model's own, or compact.")]
 

@@ -2,19 +2,19 @@
 
 from pathlib import Path
 
-from toolret_beir.building import BuildResult
 from toolret_beir.cli.terminal import clipped, counts, say, table
-from toolret_beir.conversion.step import ConvertResult
-from toolret_beir.evaluation.comparison import CompareResult
+from toolret_beir.dataset.storage import DROPPED
 from toolret_beir.evaluation.result import EvaluateResult
-from toolret_beir.exporting import ExportResult
-from toolret_beir.folder.storage import DROPPED
-from toolret_beir.hub.step import PushResult
 from toolret_beir.inspection.result import InspectResult
 from toolret_beir.inspection.samples import Sample
-from toolret_beir.instructions.step import InstructResult
-from toolret_beir.miners.step import MineResult
-from toolret_beir.training.step import TrainResult
+from toolret_beir.steps.building import BuildResult
+from toolret_beir.steps.comparing import CompareResult
+from toolret_beir.steps.converting import ConvertResult
+from toolret_beir.steps.exporting import ExportResult
+from toolret_beir.steps.instructing import InstructResult
+from toolret_beir.steps.mining import MineResult
+from toolret_beir.steps.pushing import PushResult
+from toolret_beir.steps.training import TrainResult
 
 
 def converted(result: ConvertResult) -> None:

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import typer
 
-from toolret_beir.errors import ToolretError, UsageError
-from toolret_beir.files import json_line
-from toolret_beir.literals import encodable
-from toolret_beir.progress import log
+from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.literals import encodable
+from toolret_beir.support.files import json_line
+from toolret_beir.support.progress import log
 
 Result = TypeVar("Result")
 

@@ -1,1 +1,1 @@
-"""The `evaluate` and `compare` steps."""
+"""Runs, metrics and significance tests."""

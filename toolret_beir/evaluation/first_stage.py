@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from toolret_beir.embedding.embedder import Embedder
+from toolret_beir.core.records import Query
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.views import render_tool
 from toolret_beir.evaluation.runs import Run
-from toolret_beir.folder.dataset import Dataset
-from toolret_beir.models import choose_view
-from toolret_beir.progress import track
-from toolret_beir.records import Query
+from toolret_beir.models.embedding.embedder import Embedder
+from toolret_beir.models.files import choose_view
 from toolret_beir.retrieval import Ranker, top_tools
 from toolret_beir.retrieval.dense import DenseRanker
 from toolret_beir.retrieval.fusion import FUSION_DEPTH, fuse
 from toolret_beir.retrieval.lexical import LexicalRanker, Tokenizer, tokenizer_name
-from toolret_beir.views import render_tool
+from toolret_beir.support.progress import track
 
 _QUERIES_PER_BATCH = 1024
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from toolret_beir.records import Qrels, Query, positives, source_names
+from toolret_beir.core.records import Qrels, Query, positives, source_names
 
 AVERAGES = ("queries", "tasks", "categories")
 

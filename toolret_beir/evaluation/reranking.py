@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable
 
-from toolret_beir.errors import ToolretError
-from toolret_beir.progress import track
-from toolret_beir.rerankers import Reranker
+from toolret_beir.core.errors import ToolretError
 from toolret_beir.retrieval.fusion import fuse
+from toolret_beir.retrieval.rerankers import Reranker
+from toolret_beir.support.progress import track
 
 
 def rerank(

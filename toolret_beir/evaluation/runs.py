@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
-from toolret_beir.errors import ToolretError
-from toolret_beir.files import file_sha256, replacing, write_json
-from toolret_beir.folder.dataset import Dataset
-from toolret_beir.progress import log
+from toolret_beir.core.errors import ToolretError
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.support.files import file_sha256, replacing, write_json
+from toolret_beir.support.progress import log
 
 
 @dataclass

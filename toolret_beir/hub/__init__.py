@@ -1,1 +1,1 @@
-"""The `push` step: the Hub layout, the card, and the upload."""
+"""The Hub client: reading repos and writing to them, with every failure explained."""

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import httpx2
 from huggingface_hub import HfApi, RepoFile, errors, get_token
 
-from toolret_beir.errors import ToolretError, first_line
-from toolret_beir.retrying import retried, status_of
+from toolret_beir.core.errors import ToolretError, first_line
+from toolret_beir.support.retrying import retried, status_of
 
 Result = TypeVar("Result")
 

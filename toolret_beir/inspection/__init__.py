@@ -1,1 +1,1 @@
-"""The `inspect` step: checks, figures and the HTML page."""
+"""Findings, samples, overlap and the HTML page."""

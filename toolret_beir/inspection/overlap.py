@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from toolret_beir.folder.dataset import Dataset
-from toolret_beir.ids import normal_text, tool_id
-from toolret_beir.literals import structure_of
-from toolret_beir.near_copies import match_near_copies
-from toolret_beir.records import positives
-from toolret_beir.views import render
+from toolret_beir.core.ids import normal_text, tool_id
+from toolret_beir.core.literals import structure_of
+from toolret_beir.core.records import positives
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.near_copies import match_near_copies
+from toolret_beir.dataset.views import render
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from toolret_beir.files import portable_name, replacing
-from toolret_beir.folder.dataset import Dataset
+from toolret_beir.core.records import NegativeRow
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.keys import redact
+from toolret_beir.dataset.views import render_tool
 from toolret_beir.inspection.result import InspectResult
 from toolret_beir.inspection.samples import sample_queries
-from toolret_beir.keys import redact
-from toolret_beir.records import NegativeRow
-from toolret_beir.views import render_tool
+from toolret_beir.support.files import portable_name, replacing
 
 _SAMPLES, _BINS = 300, 30
 _HERE = Path(__file__).parent

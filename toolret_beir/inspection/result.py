@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from toolret_beir.folder.checks import Finding
+from toolret_beir.dataset.checks import Finding
 from toolret_beir.inspection.overlap import Overlap
 from toolret_beir.inspection.samples import Sample
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from toolret_beir.folder.dataset import Dataset
-from toolret_beir.records import Hit, NegativeRow, positives, seeded_sample
-from toolret_beir.views import render_tool
+from toolret_beir.core.records import Hit, NegativeRow, positives, seeded_sample
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.views import render_tool
 
 _SHOWN_CHARS = 300
 

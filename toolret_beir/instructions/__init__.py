@@ -1,1 +1,1 @@
-"""The `instruct` step: instructions and queries that a language model writes."""
+"""Having a language model write instructions and queries."""

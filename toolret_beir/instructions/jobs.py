@@ -7,17 +7,17 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from typing import Literal
 
-from toolret_beir.errors import ToolretError
-from toolret_beir.files import digest
-from toolret_beir.folder.dataset import Dataset
-from toolret_beir.folder.model_written import Written
+from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.records import Tool, positives
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.model_written import Written
+from toolret_beir.dataset.views import render_tool
 from toolret_beir.instructions.replies import ReplyCache, cleaned, fault_of
-from toolret_beir.instructions.writers import Refused, Writer
-from toolret_beir.language_model import Messages
-from toolret_beir.progress import track
-from toolret_beir.prompt_files import PromptFile
-from toolret_beir.records import Tool, positives
-from toolret_beir.views import render_tool
+from toolret_beir.models.language_model import Messages
+from toolret_beir.models.prompt_files import PromptFile
+from toolret_beir.models.writers import Refused, Writer
+from toolret_beir.support.files import digest
+from toolret_beir.support.progress import track
 
 ATTEMPTS = 3
 

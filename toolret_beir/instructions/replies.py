@@ -5,11 +5,11 @@ import sqlite3
 import threading
 from pathlib import Path
 
-from toolret_beir.ids import normal_text
-from toolret_beir.instructions.writers import Reply
-from toolret_beir.literals import encodable, structure_of
-from toolret_beir.records import Tool
-from toolret_beir.views import split_words, tool_names
+from toolret_beir.core.ids import normal_text
+from toolret_beir.core.literals import encodable, structure_of
+from toolret_beir.core.records import Tool
+from toolret_beir.dataset.views import split_words, tool_names
+from toolret_beir.models.writers import Reply
 
 _REASONING = re.compile(r"\A.*</think>", re.DOTALL)
 

@@ -1,1 +1,1 @@
-"""The `mine-negatives` step: candidates, filters and selection."""
+"""From rankings to negatives: the rules, the filters and the selection."""

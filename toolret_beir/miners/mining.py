@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from toolret_beir.folder.dataset import Dataset
+from toolret_beir.core.records import Hit, NegativeRow, positives
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.miners.rules import Rules
 from toolret_beir.miners.selection import Choice, Request, Teacher, choose
-from toolret_beir.miners.settings import Rules
 from toolret_beir.miners.twins import TwinFinder
-from toolret_beir.records import Hit, NegativeRow, positives
 from toolret_beir.retrieval import Ranker, Ranking
 
 PairScorer = Callable[[int, Sequence[int]], list[float]]

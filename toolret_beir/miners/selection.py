@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from toolret_beir.miners.settings import Rules
+from toolret_beir.miners.rules import Rules
 from toolret_beir.miners.twins import TwinFinder
 from toolret_beir.retrieval import Ranking
 

@@ -12,10 +12,10 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from toolret_beir.embedding.vectors import Vectors
-from toolret_beir.literals import structure_of
-from toolret_beir.records import Tool
-from toolret_beir.views import split_words, tool_description, tool_names, tool_parameters
+from toolret_beir.core.literals import structure_of
+from toolret_beir.core.records import Tool
+from toolret_beir.dataset.views import split_words, tool_description, tool_names, tool_parameters
+from toolret_beir.models.embedding.vectors import Vectors
 
 # On a scale from 0, for unrelated tools, to 1.
 _NOMINATING_SIMILARITY = 0.68

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from toolret_beir.embedding.vectors import Vectors
-from toolret_beir.hardware import cpu_flags
+from toolret_beir.models.embedding.vectors import Vectors
 from toolret_beir.retrieval import Numbers, Ranking, Scores
+from toolret_beir.support.hardware import cpu_flags
 
 # Above the rounding error of a float32 dot product of unit vectors, and of our six decimals.
 _TOLERANCE = 5e-6

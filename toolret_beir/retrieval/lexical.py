@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from toolret_beir.errors import ToolretError, check_choice, require_extra
-from toolret_beir.progress import track
+from toolret_beir.core.errors import ToolretError, check_choice, require_extra
 from toolret_beir.retrieval import Numbers, Ranking, Scores
+from toolret_beir.support.progress import track
 
 TOKENIZERS = ("default", "stem", "mecab", "kiwi")
 

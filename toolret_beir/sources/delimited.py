@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from toolret_beir.errors import ToolretError
+from toolret_beir.core.errors import ToolretError
 from toolret_beir.sources.json_stream import MAX_RECORD_CHARS, TOO_LARGE, Numbered, Unreadable
 
 HeaderGuess = Callable[[list[str]], list[str] | None]

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from toolret_beir.errors import ToolretError
-from toolret_beir.literals import MAX_NESTING
+from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.literals import MAX_NESTING
 
 MAX_RECORD_CHARS = 32 * 2**20
 TOO_LARGE = f"it is larger than {MAX_RECORD_CHARS // 2**20} MiB"

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from toolret_beir.errors import ToolretError
-from toolret_beir.files import portable_name
-from toolret_beir.folder.manifest import read_manifest
-from toolret_beir.folder.transaction import recover
-from toolret_beir.progress import log
+from toolret_beir.core.errors import ToolretError
+from toolret_beir.dataset.manifest import read_manifest
+from toolret_beir.dataset.transaction import recover
 from toolret_beir.sources.known import KNOWN_SOURCES
+from toolret_beir.support.files import portable_name
+from toolret_beir.support.progress import log
 
 HUB_PREFIX = "hf://datasets/"
 
@@ -94,7 +94,7 @@ def data_files(names: list[str], source: str) -> list[str]:
 
 
 def _download(addresses: list[str]) -> Located:
-    from toolret_beir.sources.hub import HubRepo
+    from toolret_beir.hub.reading import HubRepo
 
     located = Located(name="")
     for address in addresses:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import IO, Any, cast
 
-from toolret_beir.errors import ToolretError, first_line
+from toolret_beir.core.errors import ToolretError, first_line
 from toolret_beir.sources.delimited import HeaderGuess, read_delimited
 from toolret_beir.sources.json_stream import Numbered, read_json
 

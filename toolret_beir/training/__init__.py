@@ -1,1 +1,1 @@
-"""The `train` step: a thin layer over the sentence-transformers trainers."""
+"""A thin layer over the sentence-transformers trainers."""

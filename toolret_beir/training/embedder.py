@@ -9,10 +9,10 @@ import torch
 from datasets import Dataset
 from sentence_transformers import SentenceTransformerTrainer, SentenceTransformerTrainingArguments
 
-from toolret_beir.embedding.batching import batches_by_length
-from toolret_beir.embedding.prompts import model_prompts
-from toolret_beir.embedding.torch_runtime import load_embedder
-from toolret_beir.models import ModelFiles
+from toolret_beir.models.embedding.batching import batches_by_length
+from toolret_beir.models.embedding.prompts import model_prompts
+from toolret_beir.models.embedding.torch_runtime import load_embedder
+from toolret_beir.models.files import ModelFiles
 from toolret_beir.training.examples import Lesson
 
 _SCALE = 20.0

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from toolret_beir.errors import ToolretError
-from toolret_beir.folder.dataset import Dataset
-from toolret_beir.folder.storage import choose_set, read_negatives
-from toolret_beir.records import Query, positives, seeded_sample
+from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.records import Query, positives, seeded_sample
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.storage import choose_set, read_negatives
 
 
 @dataclass(frozen=True)

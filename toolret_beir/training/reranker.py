@@ -6,8 +6,8 @@ from datasets import Dataset
 from sentence_transformers.cross_encoder import CrossEncoderTrainer, CrossEncoderTrainingArguments
 from sentence_transformers.cross_encoder.losses import ListNetLoss
 
-from toolret_beir.models import ModelFiles
-from toolret_beir.rerankers.cross_encoder import load_cross_encoder
+from toolret_beir.models.files import ModelFiles
+from toolret_beir.retrieval.rerankers.cross_encoder import load_cross_encoder
 from toolret_beir.training.examples import Lesson
 
 # ListNet's target is the softmax of the labels. With plain 0 and 1, ten negatives would hold four fifths of it.

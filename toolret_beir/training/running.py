@@ -10,8 +10,8 @@ from typing import Any
 import torch
 from transformers import PrinterCallback, TrainerCallback
 
-from toolret_beir.hardware import cpu_has_bf16, gpus
-from toolret_beir.progress import log, track
+from toolret_beir.support.hardware import cpu_has_bf16, gpus
+from toolret_beir.support.progress import log, track
 
 SECONDS_BETWEEN_CHECKPOINTS = 60.0
 

@@ -1,0 +1,140 @@
+"""The libraries that load a published dataset, each used as its own users do."""
+
+import re
+import textwrap
+
+import mteb
+import pytest
+from beir.datasets.data_loader import GenericDataLoader
+from beir.datasets.data_loader_hf import HFDataLoader
+from datasets import get_dataset_config_names, load_dataset
+from sentence_transformers import SentenceTransformer, SentenceTransformerTrainer, SentenceTransformerTrainingArguments
+from sentence_transformers.sentence_transformer.losses import MultipleNegativesRankingLoss
+
+import toolret_beir as tb
+from tests.helpers.samples import MINILM, Converted, convert, python, snapshot, write_beir, write_jsonl
+from toolret_beir.steps.recipes import DEMO
+
+REPO = "me/tools"
+TOOLS = {"007": "Sells spy gadgets", "NA": "Bakes bread", "2020-01-01": "Forecasts rain"}
+QRELS = {"null": {"007": 1}, "1.0": {"NA": 2}}
+
+
+@pytest.fixture(scope="module")
+def model():
+    return SentenceTransformer(MINILM)
+
+
+def mteb_score(model, task):
+    return (
+        mteb.evaluate(model, task, cache=None, show_progress_bar=False, co2_tracker=False).task_results[0].get_score()
+    )
+
+
+@pytest.mark.parametrize("place", ["staged", "hub"])
+def test_awkward_ids_reach_every_consumer(model, hub, tmp_path, place):
+    labels = [(query, *label) for query, grades in QRELS.items() for label in grades.items()]
+    source = write_beir(tmp_path / "in", TOOLS, {}, {"test": labels})
+    queries = [
+        {"_id": "null", "text": "I need spy gear", "instruction": "Bread bread bread"},
+        {"_id": "1.0", "text": "A loaf, please"},
+    ]
+    write_jsonl(source / "queries.jsonl", queries)
+    staged = tmp_path / "staged"
+    tb.push(convert(tmp_path, source, license="mit").folder, REPO, stage_dir=staged, rename_split="test=dev")
+    address = str(staged) if place == "staged" else REPO
+
+    assert get_dataset_config_names(address) == ["default", "corpus", "queries", "query-instructions"]
+    assert list(load_dataset(address, "corpus", split="corpus")) == [
+        {"_id": i, "title": "", "text": t} for i, t in TOOLS.items()
+    ]
+    assert [tuple(row.values()) for row in load_dataset(address, split="dev")] == labels
+    assert HFDataLoader(hf_repo=address, hf_repo_qrels=address).load("dev")[2] == QRELS
+    assert GenericDataLoader(str(staged)).load("dev") == tb.load(address)[:3]
+    card = (staged / "README.md").read_text().replace(f'"{REPO}"', repr(address))
+    names = {}
+    for snippet in re.findall(r"```python\n(.*?)```", card, re.DOTALL):
+        exec(snippet, names)
+    assert (names["qrels"], mteb_score(model, names["task"])) == (QRELS, 1)
+
+
+def test_a_mined_dataset_reads_back_and_trains(model, built_demo, hub, tmp_path):
+    tb.push(built_demo, REPO)
+    found = Converted(built_demo)
+    assert {
+        row["query-id"]: row for split in load_dataset(REPO, "negatives").values() for row in split
+    } == found.negatives()
+    training = load_dataset(REPO, "training")
+    for split, rows in training.items():
+        assert set(rows["anchor"]) == {
+            found.queries[query]["text"] for query in found.labels if found.split_of[query] == split
+        }
+    assert training["train"].column_names == ["anchor", "positive", *(f"negative_{n}" for n in range(1, 11))]
+    assert tb.load(REPO, "dev") == tb.load(built_demo, "dev")
+    settings = SentenceTransformerTrainingArguments(
+        tmp_path, max_steps=1, per_device_train_batch_size=1, learning_rate=0, report_to="none", save_strategy="no"
+    )
+    trainer = SentenceTransformerTrainer(
+        model=model, args=settings, train_dataset=training["train"], loss=MultipleNegativesRankingLoss(model)
+    )
+    assert trainer.train().global_step == 1
+
+
+def test_the_training_mix_reads_back(mix, request):
+    tb.mine_negatives(mix)
+    hub = request.getfixturevalue("hub")  # Only now, since it also stands in for the model hub.
+    tb.push(mix, REPO, private=True)
+    found = Converted(mix)
+    assert len(hub.repos[REPO].commits) == 2
+    for config, rows in (("corpus", found.tools), ("queries", found.queries)):
+        assert {row["_id"]: row["text"] for row in load_dataset(REPO, config, split=config)} == {
+            i: r["text"] for i, r in rows.items()
+        }
+    assert {
+        row["query-id"]: row for split in load_dataset(REPO, "negatives").values() for row in split
+    } == found.negatives()
+    for split in ("train", "dev", "test"):
+        assert GenericDataLoader(str(mix)).load(split)[2] == tb.load(REPO, split).qrels
+
+
+def test_the_cards_recipe_rebuilds_the_dataset(built_demo, tmp_path):
+    tb.push(built_demo, REPO, dry_run=True, stage_dir=tmp_path / "staged")
+    card = (tmp_path / "staged" / "README.md").read_text()
+    (tmp_path / "recipe.toml").write_text(
+        textwrap.dedent(card.partition("build recipe.toml`.\n")[2].partition("<!--")[0])
+    )
+    for path in DEMO.parent.glob("*.json"):
+        (tmp_path / path.name).write_bytes(path.read_bytes())
+    tb.build(tmp_path / "recipe.toml")
+    assert snapshot(tmp_path / "tools") == snapshot(built_demo)
+
+
+def test_our_score_equals_mtebs(model, built_demo):
+    ours = tb.evaluate(built_demo, split="train", retriever=MINILM, backend="torch").metrics["ndcg@10"]
+    assert 0.5 < ours < 1
+    assert ours == pytest.approx(mteb_score(model, tb.mteb_task(built_demo, "train")), abs=1e-5)
+
+
+def test_an_mteb_task_has_instructions_only_when_asked(tmp_path):
+    folder = convert(
+        tmp_path,
+        write_jsonl(tmp_path / "rows.jsonl", [{"query": "Rain?", "prompt": "Find.", "pos": ["x"]}]),
+        splits="test=1",
+    ).folder
+    tasks = [tb.mteb_task(folder, instruction=instruction) for instruction in (False, True)]
+    for task in tasks:
+        task.load_data()
+    assert [task.dataset["default"]["test"]["queries"][0]["text"] for task in tasks] == ["Rain?", "Find. Rain?"]
+    assert tasks[0].metadata.name != tasks[1].metadata.name
+
+
+def test_load_gives_three_shapes_and_imports_no_torch(built_demo):
+    code = """
+import sys, toolret_beir as tb
+for format in ("beir", "pandas", "datasets"):
+    loaded = tb.load(sys.argv[1], split="dev", format=format)
+    print(type(loaded.corpus).__name__, len(loaded.corpus), len({len(table) for table in loaded[1:]}), "torch" in sys.modules)
+"""
+    assert python(code, built_demo).stdout.splitlines() == [
+        f"{kind} 150 1 False" for kind in ("dict", "DataFrame", "Dataset")
+    ]

@@ -1,0 +1,56 @@
+import random
+
+import pytest
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+import toolret_beir as tb
+from tests.helpers.samples import SMOLLM
+from toolret_beir.models.files import find_model
+from toolret_beir.retrieval.rerankers.first import FirstReranker, slide
+
+DOCUMENTS = ["Bakes bread.", "Gives the forecast; see [A] and [1].", "Quotes shares."]
+
+
+@pytest.fixture(scope="module")
+def reranker(tmp_path_factory):
+    prompt = tmp_path_factory.mktemp("first") / "prompt.toml"
+    prompt.write_text(
+        'system = "Rank."\nuser = "{{ query }}{% for letter, text in candidates %} [{{ letter }}] {{ text }}{% endfor %}"'
+    )
+    return FirstReranker(find_model(SMOLLM), prompt)
+
+
+@pytest.mark.parametrize(("count", "passes"), [(100, 9), (25, 2), (20, 1), (10, 1), (2, 1), (1, 0)])
+def test_a_perfect_scorer_brings_the_best_ten_to_the_top(count, passes):
+    worth, windows = random.Random(count).sample(range(count), count), []
+    order = slide(count, lambda window: windows.append(window) or [worth[item] for item in window])
+    assert [worth[item] for item in order[:10]] == sorted(worth, reverse=True)[:10]
+    assert (len(windows), sorted(order)) == (passes, list(range(count)))
+
+
+def test_the_logits_are_those_of_an_independent_forward_pass(reranker):
+    tokenizer, model = (
+        AutoTokenizer.from_pretrained(SMOLLM),
+        AutoModelForCausalLM.from_pretrained(SMOLLM, dtype="float32"),
+    )
+    listing = "Rain? [A] Bakes bread. [B] Gives the forecast; see [A] and [1]. [C] Quotes shares."
+    text = f"<|im_start|>system\nRank.<|im_end|>\n<|im_start|>user\n{listing}<|im_end|>\n<|im_start|>assistant\n["
+    with torch.no_grad():
+        logits = model(**tokenizer(text, return_tensors="pt")).logits[
+            0, -1, tokenizer.convert_tokens_to_ids(list("ABC"))
+        ]
+    assert reranker.window_logits("Rain?", DOCUMENTS) == pytest.approx(logits.tolist(), abs=1e-3)
+    assert torch.tensor(reranker.score("Rain?", DOCUMENTS)).argsort().tolist() == logits.argsort().tolist()
+
+
+def test_only_long_candidates_are_cut_to_fit(reranker, monkeypatch):
+    monkeypatch.setattr(reranker, "limit", 200)
+    tokens = reranker.fitted_prompt("Rain?", ["long " * 290, *DOCUMENTS, "wide " * 290])
+    assert 190 < len(tokens) <= 200
+    assert all(part in reranker.model.text(tokens) for part in (*DOCUMENTS, "[A] long", "[E] wide"))
+
+
+def test_the_default_prompt_runs_through_evaluate(built_demo):
+    result = tb.evaluate(built_demo, reranker=SMOLLM, reranker_kind="first", top_k=5, sample=2, view="compact")
+    assert (result.reranker, result.metrics["recall@5"]) == (SMOLLM, result.first_stage["recall@5"])

@@ -1,0 +1,185 @@
+import os
+import random
+import shutil
+import sys
+
+import pytest
+from beir.datasets.data_loader import GenericDataLoader
+
+import toolret_beir as tb
+from tests.helpers.samples import (
+    STOCKS,
+    WEATHER,
+    Converted,
+    apigen_row,
+    convert,
+    convert_rows,
+    python,
+    snapshot,
+    write_beir,
+    write_jsonl,
+)
+from toolret_beir.steps.recipes import DEMO
+
+
+def sentences(count, seed=0):
+    draw = random.Random(seed)
+    words = ["".join(draw.choices("abcdefghijklmnop", k=6)) for _ in range(2000)]
+    return [" ".join(draw.choices(words, k=12)) for _ in range(count)]
+
+
+def test_the_same_inputs_give_the_same_bytes_anywhere(tmp_path):
+    for seed in "12":
+        source = shutil.copytree(DEMO.parent, tmp_path / seed / "sample")
+        code = "import sys, toolret_beir; toolret_beir.convert(*sys.argv[1:]); sys.exit('torch' in sys.modules)"
+        assert python(code, source, tmp_path / seed / "out", env=os.environ | {"PYTHONHASHSEED": seed}).returncode == 0
+    assert snapshot(tmp_path / "1" / "out") == snapshot(tmp_path / "2" / "out")
+
+
+def test_beir_loads_every_split(built_demo):
+    found = Converted(built_demo)
+    for split in ("train", "dev", "test"):
+        corpus, queries, qrels = GenericDataLoader(str(built_demo)).load(split)
+        assert qrels == {query: grades for query, grades in found.labels.items() if found.split_of[query] == split}
+        assert (len(corpus), queries.keys()) == (150, qrels.keys())
+
+
+def test_rows_with_one_text_become_one_query_and_the_later_split_wins(tmp_path):
+    write_jsonl(tmp_path / "in" / "train.jsonl", [apigen_row("Caf\u00e9  prices?"), apigen_row("Rain?")])
+    write_jsonl(tmp_path / "in" / "test.jsonl", [apigen_row("Cafe\u0301 prices?\n", STOCKS)])
+    found = convert(tmp_path, tmp_path / "in")
+    merged = next(query for query, split in found.split_of.items() if split == "test")
+    assert (len(found.labels[merged]), len(found.queries[merged]["metadata"]["sources"])) == (2, 2)
+    assert found.result.splits == {"train": 1, "test": 1}
+
+
+def test_splits_follow_their_shares_and_survive_more_data(tmp_path):
+    rows = [apigen_row(text) for text in sentences(2200)]
+    before = convert_rows(tmp_path / "before", rows[:2000], splits="train=0.8,test=0.2")
+    assert 340 < before.result.splits["test"] < 460
+    assert before.split_of.items() <= convert_rows(tmp_path, rows[::-1], splits="train=0.8,test=0.2").split_of.items()
+
+
+def test_near_copies_and_turns_of_a_dialogue_share_a_split(tmp_path):
+    call = {"role": "assistant", "function_call": {"name": "get_weather"}}
+    groups = [
+        [f"{one} for 3 in Oslo", two, f"{one} for 12 in New York"]
+        for one, two in zip(sentences(60), sentences(60, 1), strict=True)
+    ]
+    dialogues = [said for group in groups for said in (group[:2], group[2:])]
+    rows = [
+        {"tools": [WEATHER], "messages": [m for text in said for m in ({"role": "user", "content": text}, call)]}
+        for said in dialogues
+    ]
+    found = convert_rows(tmp_path, rows, splits="train=0.5,test=0.5")
+    split_of = {found.queries[query]["text"]: split for query, split in found.split_of.items()}
+    assert {frozenset(map(split_of.get, group)) for group in groups} == {frozenset(["train"]), frozenset(["test"])}
+
+
+def test_exclusion_logs_each_match_and_keeps_the_corpus(tmp_path):
+    test = write_beir(
+        tmp_path / "test", {"t": "x"}, {"q": "Book a table for 4 people in Lyon on Friday"}, {"test": [("q", "t", 1)]}
+    )
+    texts = [
+        "Book a table for 4  people in Lyon on Friday",
+        "Book a table for 12 people in San Remo on Monday",
+        "Is there a table free in Lyon?",
+    ]
+    found = convert_rows(tmp_path, list(map(apigen_row, texts)), exclude=test)
+    assert (list(found.answers), len(found.tools)) == (texts[2:], 2)
+    assert [drop["detail"].partition(":")[0] for drop in found.dropped] == [
+        "exact copy of q in test",
+        "near copy (1.00) of q in test",
+    ]
+
+
+def test_a_sample_has_its_size_and_keeps_the_corpus(tmp_path):
+    found = convert(tmp_path, DEMO.parent / "apigen.json", sample=7)
+    assert (len(found.queries), len(found.tools)) == (7, 50)
+    assert {reason for _, reason in found.reasons} == {"not_sampled"}
+
+
+def test_a_folder_that_is_not_ours_is_left_alone(tmp_path):
+    theirs = write_beir(tmp_path / "out", {"t": "x"}, {"q": "y"}, {"test": [("q", "t", 1)]})
+    before = snapshot(theirs)
+    with pytest.raises(tb.ToolretError, match="not written by toolret-beir"):
+        convert_rows(tmp_path, [apigen_row("Rain?")])
+    assert snapshot(theirs) == before
+
+
+def test_a_rerun_keeps_current_negatives_and_the_users_files(demo, caplog):
+    (demo / "notes.txt").write_text("mine")
+    before = snapshot(demo)
+    tb.build("demo", demo)
+    assert snapshot(demo) == before
+    tb.convert(DEMO.parent / "apigen.json", demo, splits="train=1")
+    assert sorted(path.name for path in demo.glob("qrels/*")) == ["train.tsv"]
+    assert (demo / "notes.txt").exists()
+    assert "stale" in caplog.text
+    with pytest.raises(tb.ToolretError, match="stale"):
+        tb.export(demo, demo.parent / "rows.jsonl", format="triplet")
+
+
+KILLED_AT_A_RENAME = """
+import os, sys, toolret_beir
+left = int(sys.argv[3])
+def count(event, arguments):
+    global left
+    if event == "os.rename" and (left := left - 1) < 0:
+        os._exit(9)
+sys.addaudithook(count)
+toolret_beir.convert(sys.argv[1], sys.argv[2], splits="test=1")
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX renames")
+def test_a_kill_at_any_point_leaves_the_old_dataset_or_the_new(tmp_path):
+    old = convert_rows(tmp_path / "old", [apigen_row("Old?")], splits="train=1").folder
+    new = convert_rows(tmp_path / "new", [apigen_row("New?", STOCKS, [STOCKS])], splits="test=1").folder
+    seen = []
+    for renames in range(8):
+        folder = shutil.copytree(old, tmp_path / str(renames))
+        python(KILLED_AT_A_RENAME, tmp_path / "new" / "rows.jsonl", folder, renames)
+        assert tb.inspect(folder).ok
+        visible = {name: content for name, content in snapshot(folder).items() if not name.startswith(".")}
+        seen.append([snapshot(old), snapshot(new)].index(visible))
+    assert seen == [0, 0, 1, 1, 1, 1, 1, 1]
+
+
+def test_own_splits_come_from_file_names_or_a_column(tmp_path):
+    rows = {"my_train": apigen_row("One"), "my-test": apigen_row("Two"), "more": apigen_row("Three") | {"split": "val"}}
+    found = convert(tmp_path, [write_jsonl(tmp_path / f"{name}.jsonl", [row]) for name, row in rows.items()])
+    assert {found.queries[q]["text"]: split for q, split in found.split_of.items()} == {
+        "One": "train",
+        "Two": "test",
+        "Three": "dev",
+    }
+
+
+def test_a_stock_reply_does_not_chain_all_dialogues(tmp_path):
+    call = {"role": "assistant", "function_call": {"name": "get_weather"}}
+    said = [
+        [{"role": "user", "content": text}, call, {"role": "user", "content": "yes please"}, call]
+        for text in sentences(200)
+    ]
+    found = convert_rows(
+        tmp_path, [{"tools": [WEATHER], "messages": messages} for messages in said], splits="train=0.5,test=0.5"
+    )
+    assert 70 < found.result.splits["test"] < 130
+
+
+def test_files_that_are_passed_over_are_named_but_never_published(tmp_path, caplog):
+    write_jsonl(tmp_path / "in" / "day1.jsonl", [apigen_row("Rain?")])
+    write_jsonl(tmp_path / "in" / "day2.log", [apigen_row("Snow?")])
+    (tmp_path / "in" / "users.csv").write_text("alice,hunter2\nbob,letmein\n")
+    found = convert(tmp_path, tmp_path / "in")
+    assert found.result.sources[0].skipped_files.keys() == {"day2.log", "users.csv"}
+    assert "day2.log" in caplog.text
+    tb.push(found.folder, "me/data", dry_run=True, stage_dir=tmp_path / "staged")
+    assert not any(b"hunter2" in content for content in snapshot(tmp_path / "staged").values())
+
+
+def test_a_licence_cannot_be_put_on_a_public_set(tmp_path):
+    path = write_jsonl(tmp_path / "rows.jsonl", [apigen_row("Rain?")])
+    found = convert(tmp_path, [{"path": path, "name": "toolret-train"}, path], license="mit")
+    assert [source.license for source in found.result.sources] == [None, "mit"]

@@ -1,0 +1,180 @@
+import hashlib
+import json
+import threading
+
+import pytest
+
+import toolret_beir as tb
+from tests.helpers.loopback import LoopbackServer
+from tests.helpers.samples import SMOLLM, Converted, apigen_row, cli, convert_rows, snapshot, write_jsonl
+from toolret_beir.instructions.replies import gives_away
+from toolret_beir.steps.recipes import DEMO
+
+pytestmark = pytest.mark.usefixtures("quick_retries")
+
+
+class Endpoint(LoopbackServer):
+    """Answers from `script` while it lasts, then with a sentence that depends on the prompt."""
+
+    def __init__(self):
+        self.script, self.seen, self.barrier = [], [], None
+
+    def respond(self, request):
+        body = json.loads(request.body)
+        self.seen.append((request.headers.get("Authorization"), body))
+        if self.barrier:
+            self.barrier.wait(30)
+        letters = (
+            hashlib.sha256(json.dumps(body["messages"]).encode())
+            .hexdigest()
+            .translate(str.maketrans("0123456789", "ghijklmnop"))
+        )
+        step = (self.script.pop(0) if self.script else None) or f"{letters[:9]} {letters[9:18]} {letters[18:27]}"
+        if isinstance(step, int):
+            return step, {"error": f"bad {request.headers.get('Authorization')}"}, {}
+        if step == "drop":
+            return None
+        return (
+            200,
+            {
+                "choices": [
+                    {
+                        "message": {"content": step.strip()},
+                        "finish_reason": "length" if step.endswith("...") else "stop",
+                    }
+                ]
+            },
+            {},
+        )
+
+
+@pytest.fixture
+def endpoint(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "secret-key")
+    with Endpoint() as server:
+        server.options = {"model": "scribe", "endpoint": f"{server.url}/v1", "cache_dir": tmp_path / "replies"}
+        yield server
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return convert_rows(
+        tmp_path, [apigen_row(text) for text in ("Rain?", "Snow today?", "Is it foggy?")], splits="train=1"
+    ).folder
+
+
+def instructions(folder):
+    return [query["metadata"].get("instruction") for query in Converted(folder).queries.values()]
+
+
+def test_instructions_are_marked_and_survive_a_rebuild(demo, endpoint, tmp_path):
+    assert tb.instruct(demo, limit=5, **endpoint.options).written == 5
+    assert tb.instruct(demo, **endpoint.options).requests == 72
+    assert tb.instruct(demo, **endpoint.options).wanted == 0
+    key, request = endpoint.seen[0]
+    assert (key, request["model"], "Tool: " in request["messages"][-1]["content"]) == (
+        "Bearer secret-key",
+        "scribe",
+        True,
+    )
+    assert Converted(demo).manifest["model_written"] == {"instructions": {"scribe": 77}}
+    before = snapshot(demo)
+    assert tb.inspect(demo).ok
+    assert not any(b"secret-key" in content or endpoint.url.encode() in content for content in before.values())
+    tb.convert(DEMO.parent / "apigen.json", demo)
+    tb.build("demo", demo)
+    assert snapshot(demo) == before
+    tb.push(demo, "me/tools", dry_run=True, stage_dir=tmp_path / "staged")
+    assert "77 instructions are model-written, by scribe" in (tmp_path / "staged" / "README.md").read_text()
+
+
+def test_a_dry_run_sends_and_changes_nothing(folder, endpoint, tmp_path):
+    (tmp_path / "prompt.toml").write_text('user = "About: {{ query }}"')
+    before = snapshot(folder)
+    result = tb.instruct(folder, dry_run=True, limit=2, prompt=tmp_path / "prompt.toml", **endpoint.options)
+    assert (result.wanted, result.planned, result.example_prompt) == (
+        3,
+        2,
+        [{"role": "user", "content": "About: Rain?"}],
+    )
+    assert (endpoint.seen, snapshot(folder)) == ([], before)
+
+
+def test_bad_replies_are_retried_then_reported_and_never_stored(folder, endpoint):
+    endpoint.script = [" ", "Retrieve tools that...", "Use get_weather.", 429, 500, "drop", "Find a forecast.", 400]
+    result = tb.instruct(folder, concurrency=1, **endpoint.options)
+    assert instructions(folder) == [None, "Find a forecast.", None]
+    assert sorted(reason[:25] for reason in result.failed.values()) == [
+        "the reply named the tool ",
+        "the request was refused (",
+    ]
+    assert "secret-key" not in str(result)
+
+
+def test_a_run_that_stops_keeps_its_work_and_nothing_is_paid_for_twice(folder, endpoint, tmp_path):
+    endpoint.script = ["Find a forecast.", 401]
+    run = cli(
+        "instruct", folder, "--concurrency", 1, *(f"--{k.replace('_', '-')}={v}" for k, v in endpoint.options.items())
+    )
+    assert (run.exit_code, "OPENAI_API_KEY" in run.stderr, "secret-key" in run.output) == (1, True, False)
+    assert instructions(folder) == ["Find a forecast.", None, None]
+    # As after a kill, when only the cache has the reply.
+    tb.convert(tmp_path / "rows.jsonl", tmp_path / "fresh")
+    result = tb.instruct(tmp_path / "fresh", **endpoint.options)
+    assert (result.cached, result.requests, instructions(tmp_path / "fresh")[0]) == (1, 2, "Find a forecast.")
+
+
+def test_retries_are_bounded(folder, endpoint):
+    endpoint.script = [503] * 99
+    with pytest.raises(tb.ToolretError, match="HTTP 503"):
+        tb.instruct(folder, concurrency=1, **endpoint.options)
+    assert len(endpoint.seen) == 5
+
+
+def test_requests_run_at_once(folder, endpoint):
+    endpoint.barrier = threading.Barrier(3)
+    assert tb.instruct(folder, concurrency=3, **endpoint.options).written == 3
+
+
+def test_a_bare_catalogue_becomes_a_dataset(endpoint, tmp_path):
+    listed = [{"name": f"tool_{n}", "description": f"Does job {n}.", "inputSchema": {}} for n in range(20)]
+    source, folder = write_jsonl(tmp_path / "mcp.json", [{"tools": listed}]), tmp_path / "data"
+    tb.convert(source, folder, splits="train=0.5,test=0.5")
+    assert tb.instruct(folder, for_tools=2, **endpoint.options).written == 40
+    found = Converted(folder)
+    assert sorted(name for names in found.answers.values() for name in names) == sorted(
+        2 * [tool["name"] for tool in listed]
+    )
+    assert (set(found.split_of.values()), {q["metadata"]["written_by"] for q in found.queries.values()}) == (
+        {"train", "test"},
+        {"scribe"},
+    )
+    tb.mine_negatives(folder)
+    result = tb.instruct(folder, for_tools=3, **endpoint.options)
+    assert (result.written, result.stale_sets) == (20, ["mined"])
+    before = Converted(folder)
+    tb.convert(source, folder, splits="train=0.5,test=0.5")
+    assert (Converted(folder).split_of, Converted(folder).labels) == (before.split_of, before.labels)
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "given_away"),
+    [
+        ("Call GET_WEATHER now", "get_weather", True),
+        ("Tools that get weather", "get_weather", False),
+        ("Tools that search the web", "search", False),
+        ("Use `search`", "search", True),
+        ("Use Flight Status for it", "Flight Status", True),
+        ("Check a flight status", "Flight Status", False),
+    ],
+)
+def test_what_gives_a_tool_away(text, name, given_away):
+    assert gives_away(text, name) == given_away
+
+
+def test_a_local_model_writes(folder, tmp_path):
+    result = tb.instruct(folder, model=SMOLLM, limit=2, max_tokens=60, cache_dir=tmp_path)
+    written = list(filter(None, instructions(folder)))
+    assert len(written) == result.written >= 1
+    assert all(len(text.split()) > 3 for text in written)
+    assert Converted(folder).manifest["model_written"] == {"instructions": {SMOLLM: len(written)}}

@@ -1,0 +1,170 @@
+import json
+
+import numpy as np
+import pytest
+
+import toolret_beir as tb
+from tests.helpers.samples import (
+    CROSS_ENCODER,
+    E5,
+    MINILM,
+    ROOT,
+    Converted,
+    apigen_row,
+    cli,
+    convert_rows,
+    python,
+    snapshot,
+    tool,
+)
+from toolret_beir.converters.opening import open_dataset
+from toolret_beir.dataset.views import render_tool
+from toolret_beir.miners.twins import TwinFinder
+from toolret_beir.models.embedding.embedder import Embedder
+
+
+def negative_ids(folder, name="mined"):
+    return {
+        query: [hit["corpus-id"] for hit in row["negatives"]]
+        for query, row in Converted(folder).negatives(name).items()
+    }
+
+
+def assert_ten_true_negatives(folder, name):
+    labels, found = Converted(folder).labels, negative_ids(folder, name)
+    assert found.keys() == labels.keys()
+    assert all(len(set(ids) - labels[query].keys()) == len(ids) == 10 for query, ids in found.items())
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"candidates": "hybrid"}, {"sampling": "random"}, {"view": "raw", "twins": False}]
+)
+def test_every_query_gets_ten_and_the_counts_add_up(demo, options):
+    result = tb.mine_negatives(demo, set="trial", **options)
+    assert_ten_true_negatives(demo, "trial")
+    assert result.examined == result.negatives + sum(result.rejected.values())
+
+
+def test_bm25_takes_only_tools_that_share_a_word_and_reports_the_shortfall(demo):
+    result = tb.mine_negatives(demo, candidates="bm25")
+    rows = Converted(demo).negatives()
+    assert all(hit["score"] > 0 for row in rows.values() for hit in row["negatives"])
+    assert (
+        result.short
+        == {query: len(row["negatives"]) for query, row in rows.items() if len(row["negatives"]) < 10}
+        != {}
+    )
+
+
+def test_a_warm_run_loads_no_model_and_a_filter_embeds_nothing(demo):
+    before = snapshot(demo)
+    code = "import sys, toolret_beir as tb; tb.mine_negatives(sys.argv[1]); print(sorted({'torch', 'openvino'} & set(sys.modules)))"
+    assert python(code, demo).stdout == "[]\n"
+    assert snapshot(demo) == before
+    assert tb.mine_negatives(demo, relative_margin=0.05).embedded == 0
+
+
+def test_mining_one_split_keeps_the_others_only_if_they_match(demo):
+    before = snapshot(demo)
+    tb.mine_negatives(demo, split="dev")
+    assert snapshot(demo) == before
+    tb.mine_negatives(demo, split="dev", num_negatives=3)
+    assert [path.name for path in demo.glob("negatives/mined/*")] == ["dev.jsonl"]
+    assert tb.inspect(demo).ok
+
+
+def test_a_cross_encoder_scores_and_filters(demo):
+    from sentence_transformers import CrossEncoder
+
+    tb.mine_negatives(demo, split="dev", cross_encoder=CROSS_ENCODER, num_negatives=3, set="taught")
+    found = Converted(demo)
+    for row in found.negatives("taught").values():
+        assert all(hit["teacher_score"] <= row["positives"][0]["teacher_score"] for hit in row["negatives"])
+    pair = found.queries[row["query-id"]]["text"], tb.render(found.tools[row["positives"][0]["corpus-id"]])
+    assert row["positives"][0]["teacher_score"] == pytest.approx(
+        CrossEncoder(CROSS_ENCODER).predict([pair])[0], abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("model", [MINILM, E5])
+def test_a_rewording_is_a_twin_and_a_namesake_or_sibling_is_not(tmp_path, built_demo, model):
+    right = tool("autocomplete", "Suggests search terms for a partial query using the Zoopla API.", "query")
+    twin = tool("AutoComplete", "Get Zoopla search suggestions for a partly typed query.", "query")
+    namesake = tool("autocomplete", "Suggests search terms for a partial query using the Twitter API.", "query")
+    followers, following = (
+        tool(f"list_{kind}", f"Lists the {kind} of an account.", "user") for kind in ("followers", "subscriptions")
+    )
+    others = [json.loads(row["text"]) for row in list(Converted(built_demo).tools.values())[:40]]
+    rows = [
+        apigen_row("Complete my house search", right, [right, twin, *others]),
+        apigen_row("Who follows me?", followers, [followers, following, namesake]),
+    ]
+    found = convert_rows(tmp_path, rows, splits="train=1")
+    tb.mine_negatives(found.folder, model=model, num_negatives=100)
+    first, second = ([json.loads(found.tools[i]["text"]) for i in ids] for ids in negative_ids(found.folder).values())
+    assert (twin in first, namesake in first, following in second) == (False, True, True)
+    assert (right in second) != (twin in second)
+
+
+def test_instructions_change_the_vectors_and_the_fingerprint(tmp_path):
+    rows = [
+        {
+            "query": "Help",
+            "prompt": "Find share prices.",
+            "pos": ["Bakes bread"],
+            "neg": ["Forecasts rain", "Quotes share prices"],
+        }
+    ]
+    folder = convert_rows(tmp_path, rows).folder
+    plain, instructed = tb.mine_negatives(folder), tb.mine_negatives(folder, instruction=True, set="instructed")
+    assert instructed.scores["negatives"]["max"] > plain.scores["negatives"]["max"] + 0.2
+    (folder / "queries.jsonl").write_text((folder / "queries.jsonl").read_text().replace("Find share", "Find low"))
+    assert tb.inspect(folder).errors[0].examples == ["instructed"]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--num-negatives 0",
+        "--relative-margin 5",
+        "--margin -1",
+        "--margin nan",
+        "--min-rank 5 --max-rank 8",
+        "--view short",
+        "--min-score 1 --max-score 0",
+        "--candidates magic",
+        "--set ../x",
+        "--set given",
+        "--split nope",
+        "--max-teacher-score 1",
+    ],
+)
+def test_wrong_options_are_refused_before_the_model_is_looked_for(built_demo, monkeypatch, flags):
+    monkeypatch.setattr("toolret_beir.steps.mining.Embedder", None)
+    run = cli("mine-negatives", built_demo, *flags.split())
+    assert (run.exit_code, run.stderr[:6]) == (2, "error:")
+
+
+def test_the_training_mix(mix):
+    for name, options in {"mined": {}, "margin": {"relative_margin": 0.05}, "plain": {"twins": False}}.items():
+        tb.mine_negatives(mix, set=name, **options)
+        assert_ten_true_negatives(mix, name)
+    plain, mined = negative_ids(mix, "plain"), negative_ids(mix)
+    assert 0.05 < np.mean([len(set(plain[query]) - set(mined[query])) for query in plain]) / 10 <= 0.15
+
+
+@pytest.mark.parametrize("model", [MINILM, E5])
+def test_the_twin_rule_on_held_out_pairs(mix, model):
+    lines = (ROOT / "tests" / "data" / "twin-pairs.tsv").read_text().splitlines()
+    pairs = [line.split("\t")[1:] for line in lines if line.startswith("held-out")]
+    dataset = open_dataset(mix)
+    # The tools that the miner samples for its scale, and then those of the pairs, which saves embedding the rest.
+    sample = sorted(dataset.tools)[:: len(dataset.tools) // 500]
+    tools = [dataset.tools[tool_id] for tool_id in (*sample, *(tool_id for pair in pairs for tool_id in pair[:2]))]
+    vectors = Embedder(model).embed_tools([render_tool(item, "compact") for item in tools])
+    finder = TwinFinder(tools, vectors, vectors[: len(sample)])
+    found = np.array([finder.are_twins(at, at + 1) for at in range(len(sample), len(tools), 2)])
+    truth = np.array([pair[2] == "1" for pair in pairs])
+    assert len(pairs) == 200
+    assert truth[found].mean() >= 0.85
+    assert found[truth].mean() >= 0.7

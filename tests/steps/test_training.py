@@ -1,0 +1,80 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from sentence_transformers import CrossEncoder, SentenceTransformer
+
+import toolret_beir as tb
+from tests.helpers.samples import MINILM, Converted, cli
+from toolret_beir.models.embedding.embedder import Embedder
+from toolret_beir.models.embedding.openvino_runtime import OpenVinoRuntime
+from toolret_beir.training import running
+from toolret_beir.training.embedder import MaskedContrastiveLoss
+
+TEXTS = ["Will it rain?", "get daily forecast. Forecasts highs and lows."]
+
+
+def test_a_querys_own_positive_is_never_used_against_it():
+    def loss(right):
+        queries, tools = torch.eye(3)[[0, 0]], torch.eye(3)[[0, 0]]
+        features = [{"sentence_embedding": vectors} for vectors in (queries, tools, torch.eye(3)[[1, 2]])]
+        return float(
+            MaskedContrastiveLoss(lambda same: same, right)(features, torch.tensor([[0, 10, 20], [1, 11, 21]]))
+        )
+
+    assert loss([{10}, {11}]) == pytest.approx(np.log(2), abs=1e-4)
+    assert loss([{10, 11}, {10, 11}]) == pytest.approx(0, abs=1e-4)
+
+
+def test_an_embedder_learns_and_remembers_its_view(demo, tmp_path):
+    out = tmp_path / "model"
+    result = json.loads(cli("train", demo, "--out", out, "--epochs", 2, "--batch-size", 16, "--json").stdout)
+    before, after = (tb.evaluate(demo, split="train", retriever=model, view="compact") for model in (MINILM, out))
+    assert after.metrics["ndcg@10"] > before.metrics["ndcg@10"]
+    assert result["dev_after"] == tb.evaluate(demo, split="dev", retriever=out).metrics["ndcg@10"]
+    assert tb.evaluate(demo, retriever=out).view == "compact"
+
+    embedder = Embedder(out)
+    assert isinstance(embedder.runtime, OpenVinoRuntime)
+    assert (embedder.embed_tools(TEXTS) * SentenceTransformer(str(out)).encode(TEXTS)).sum(1).min() >= 0.999
+    tb.mine_negatives(demo, model=out)
+    assert Converted(demo).manifest["negatives"]["mined"]["model"]["name"] == "model"
+
+
+def test_a_resumed_run_ends_where_an_unbroken_one_does(built_demo, tmp_path, monkeypatch):
+    options = {"limit": 12, "batch_size": 4, "seed": 3}
+    monkeypatch.setattr("toolret_beir.steps.training.evaluate", lambda *_, **__: tb.evaluate(built_demo))
+    tb.train(built_demo, tmp_path / "unbroken", **options)
+
+    def save_then_stop(self, *arguments, **named):
+        on_save(self, *arguments, **named)
+        raise KeyboardInterrupt
+
+    on_save = running._Watcher.on_save
+    with monkeypatch.context() as patch:
+        patch.setattr(running, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+        patch.setattr(running._Watcher, "on_save", save_then_stop)
+        with pytest.raises(KeyboardInterrupt):
+            tb.train(built_demo, tmp_path / "resumed", **options)
+    assert not (tmp_path / "resumed").exists()
+    assert tb.train(built_demo, tmp_path / "resumed", **options).resumed_at == 1
+    unbroken, resumed, base = (
+        SentenceTransformer(str(m)).encode(TEXTS) for m in (tmp_path / "unbroken", tmp_path / "resumed", MINILM)
+    )
+    assert np.abs(resumed - unbroken).max() < 1e-5 < np.abs(base - unbroken).max()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["resumed", "unbroken"]
+
+
+def test_a_reranker_trains_and_loads_anywhere(built_demo, tmp_path):
+    result = tb.train(
+        built_demo, tmp_path / "model", kind="reranker", limit=8, num_negatives=3, view="repr", dev_sample=3
+    )
+    assert (result.steps, result.dev_before is None, result.dev_after is None) == (2, False, False)
+    assert CrossEncoder(str(tmp_path / "model")).predict([TEXTS]) != CrossEncoder(result.model).predict([TEXTS])
+    assert tb.evaluate(built_demo, reranker=tmp_path / "model", top_k=2).settings["reranker"]["view"] == "repr"
+
+
+def test_a_folder_that_is_not_our_model_is_left_alone(built_demo):
+    with pytest.raises(tb.ToolretError, match="not a model that toolret-beir trained"):
+        tb.train(built_demo, built_demo)

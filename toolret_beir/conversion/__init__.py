@@ -1,1 +1,0 @@
-"""The `convert` step: from sources to a dataset folder."""

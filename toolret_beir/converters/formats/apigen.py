@@ -1,0 +1,17 @@
+"""APIGen (xLAM): a query, the tools on offer, and the calls that answer it."""
+
+from collections.abc import Iterator
+
+from toolret_beir.converters.formats.base import Context, Example, Row, Shape, Skip
+from toolret_beir.converters.formats.calls import Call, Offer
+
+
+def _query(row: Row, context: Context) -> Iterator[Example]:
+    offer = Offer(row.items_of("tools"), context)
+    calls = [Call.from_record(answer, "answers") for answer in row.items_of("answers")]
+    if not calls:
+        raise Skip("no_call", "no tool is called")
+    yield Example(row.text("query"), offer.labels(calls))
+
+
+SHAPES = [Shape("apigen", _query, ("query", "answers", "tools"))]

@@ -1,0 +1,86 @@
+"""BEIR folders and MTEB-style repos, whose ids and text are kept."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
+from typing import Any
+
+from toolret_beir.converters.formats.base import Context, Example, Row, Shape, Skip, as_grade
+from toolret_beir.core.literals import nests_too_deep, structure_of
+from toolret_beir.core.records import Tool
+
+_COMMON_SPLIT = re.compile(r"(?<![a-z])(train|dev|validation|test)(?![a-z])")
+
+
+def _tool(row: Row, context: Context) -> Iterator[Tool]:
+    title, text = (str(row[column]) if row.get(column) is not None else "" for column in ("title", "text"))
+    yield context.keep(Tool(id=row.key("id"), title=title, text=text, metadata=_metadata(row)))
+
+
+def _label(row: Row, context: Context) -> list[Example]:
+    grade = as_grade(row.get("score"))
+    context.hold(("labels", row.key("query_id")), (_split(context.file), row.key("corpus_id"), grade))
+    return []
+
+
+def _instruction(row: Row, context: Context) -> list[Example]:
+    context.hold(("instruction", row.key("query_id")), row.text("instruction"))
+    return []
+
+
+def _query(row: Row, context: Context) -> Iterator[Example]:
+    query_id, text = row.key("id"), row.text("text")
+    metadata = _metadata(row) | row.texts("instruction")
+    for held in context.claim(("instruction", query_id)):
+        metadata.setdefault("instruction", held.value)
+    for split, labels in claim_labels(query_id, context).items():
+        yield Example(text, labels, id=query_id, split=split, metadata=metadata)
+
+
+def claim_labels(query_id: str, context: Context) -> dict[str, dict[Tool, int]]:
+    """A query's labels by split. A repeated pair keeps its highest grade."""
+    by_split: dict[str, dict[Tool, int]] = {}
+    for held in context.claim(("labels", query_id)):
+        split, tool_key, grade = held.value
+        try:
+            tool = context.find(tool_key)
+        except Skip as skip:
+            held.skip = skip
+            continue
+        labels = by_split.setdefault(split, {})
+        if tool in labels:
+            held.skip = Skip("repeated_label", f"{query_id} is already labelled with {tool_key}")
+        labels[tool] = max(grade, labels.get(tool, grade))
+    if not by_split:
+        raise Skip("no_label", f"no qrels row gives the query {query_id} a tool of the corpus")
+    return by_split
+
+
+def _metadata(row: Row) -> dict[str, Any]:
+    metadata = row.get("metadata")
+    metadata = structure_of(metadata) if isinstance(metadata, str) else metadata
+    if nests_too_deep(metadata):
+        raise Skip("malformed", "`metadata` nests too deep")
+    return {key: value for key, value in metadata.items() if key != "sources"} if isinstance(metadata, dict) else {}
+
+
+def _split(file: PurePosixPath) -> str:
+    """From `qrels/test.tsv`, `qrels.test.tsv`, `data/test-00000-of-00001.parquet` or `qrels/test/0000.parquet`."""
+    words = re.sub(r"-\d{5}-of-\d{5}.*", "", file.name).split(".")
+    name = next((word for word in words if word not in ("qrels", "tsv", "csv", "jsonl", "json", "parquet", "gz")), "")
+    if not name or name.isdigit() or "qrels" in name:
+        common = _COMMON_SPLIT.findall(str(file))
+        return str(common[-1]) if common else "test"
+    return re.sub(r"\W", "_", name, flags=re.ASCII)
+
+
+def _named(word: str) -> Callable[[Row, PurePosixPath], bool]:
+    return lambda row, file: word in str(file).lower() and ("_id" in row.original or "id" in row.original)
+
+
+SHAPES = [
+    Shape("beir", _label, ("query_id", "corpus_id", "score"), has_queries=False),
+    Shape("beir", _query, ("id", "text"), ("metadata", "instruction"), {"id": ("_id",)}, fits=_named("queries")),
+    Shape("beir", _tool, ("id", "text"), ("title", "metadata"), {"id": ("_id",)}, False, _named("corpus")),
+    Shape("beir", _instruction, ("query_id", "instruction"), has_queries=False, fits=lambda row, file: len(row) == 2),
+]

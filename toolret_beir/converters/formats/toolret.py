@@ -1,0 +1,42 @@
+"""The ToolRet benchmark, whose ids and text are kept byte for byte."""
+
+import json
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from toolret_beir.converters.formats.base import Context, Example, Row, Shape, Skip, as_grade, as_object
+from toolret_beir.core.literals import structure_of
+from toolret_beir.core.records import Tool
+from toolret_beir.dataset.views import tool_name
+
+
+def _tool(row: Row, context: Context) -> Iterator[Tool]:
+    documentation = row.get("documentation")
+    text = (
+        json.dumps(documentation, ensure_ascii=False) if isinstance(documentation, dict) else row.text("documentation")
+    )
+    name = tool_name(structure_of(text))
+    yield context.keep(Tool(id=row.key("id"), text=text, metadata={"name": name} if name else {}))
+
+
+def _query(row: Row, context: Context) -> Iterator[Example]:
+    labels = {}
+    for item in row.items_of("labels"):
+        # A label embeds a copy of its tool, but that often differs from the corpus. Only the id counts.
+        label = Row(as_object(item, "labels"))
+        labels[context.find(label.key("id"))] = as_grade(label.get("relevance", 1))
+    if not labels:
+        raise Skip("no_label", "`labels` is empty")
+    metadata = {"task": _task(context.file)} | row.texts("task", "category", "instruction")
+    yield Example(row.text("query"), labels, id=row.key("id"), split="test", metadata=metadata)
+
+
+def _task(file: PurePosixPath) -> str:
+    """The task is `<task>.jsonl` or, on the Hub, `<task>/queries-00000-of-00001.parquet`."""
+    return file.parent.name if file.name.startswith("queries") and file.parent.name else file.name.split(".")[0]
+
+
+SHAPES = [
+    Shape("toolret", _query, ("id", "query", "labels"), ("instruction", "category", "task")),
+    Shape("toolret", _tool, ("id", "documentation"), has_queries=False),
+]

@@ -1,0 +1,46 @@
+"""Opening any dataset for reading: a folder of ours, a BEIR folder, a Hub repo, or a source that `convert` reads."""
+
+import os
+import re
+from pathlib import Path
+
+from toolret_beir.converters.pipeline.assembly import Assembly
+from toolret_beir.converters.pipeline.reading import SourceSpec, read_sources
+from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.storage import CORPUS, PUBLISHED_FILE, QUERIES, is_beir_folder, read_rows
+from toolret_beir.sources.locating import HUB_PREFIX
+from toolret_beir.support.files import StrPath
+from toolret_beir.support.progress import log
+
+
+def open_dataset(reference: StrPath, revision: str | None = None) -> Dataset:
+    """`reference` is a path, `USER/NAME`, `hf://datasets/USER/NAME` or a known name. A path that exists wins."""
+    source = os.fspath(reference)
+    folder = Path(source).expanduser()
+    looks_like_repo = re.fullmatch(r"\w[\w.-]*/[\w.-]+", source) and not folder.parent.is_dir()
+    if isinstance(reference, str) and (looks_like_repo or source.startswith("hf://")):
+        from toolret_beir.hub.reading import HubRepo
+
+        try:
+            repo = HubRepo.open(HUB_PREFIX + source if looks_like_repo else source, revision)
+        except ToolretError as error:
+            raise ToolretError(f"{source} is not a folder here. {error}") if looks_like_repo else error from None
+        if CORPUS in repo.files and QUERIES in repo.files:
+            folder = repo.download([name for name in repo.files if PUBLISHED_FILE.fullmatch(name)])
+        source = f"{HUB_PREFIX}{repo.id}@{repo.commit}/{repo.inside}"
+    elif revision is not None:
+        raise UsageError(f"A revision applies only to a Hub repo. For one, write {HUB_PREFIX}USER/NAME.")
+
+    if is_beir_folder(folder):
+        return read_rows(folder).as_dataset()
+    try:
+        sources = read_sources([SourceSpec(path=source)])
+    except ToolretError as error:
+        if not folder.exists():
+            raise
+        raise ToolretError(f"{reference} is not a dataset as it stands; `convert` it first. {error}") from None
+    dataset = Assembly(sources).dataset({"test": 1.0})
+    if dropped := sum(drop.turn is None for drop in sources[0].account()):
+        log.warning("%s: %d rows gave nothing. To see why, convert it.", reference, dropped)
+    return dataset

@@ -1,0 +1,1 @@
+"""Detecting, reading, merging, excluding and sampling: from rows to a dataset."""

@@ -1,0 +1,176 @@
+"""Telling what a file holds from its first records."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from toolret_beir.converters.formats import SHAPES, table
+from toolret_beir.converters.formats.base import Row, Shape
+from toolret_beir.core.errors import ToolretError
+from toolret_beir.sources.json_stream import Numbered, Unreadable
+from toolret_beir.sources.locating import SourceFile
+from toolret_beir.sources.records import read_records
+from toolret_beir.support.progress import log
+
+COLUMNS = sorted({column for shape in SHAPES for column in shape.columns})
+
+_SAMPLE = 20
+
+
+class Unrecognised(ToolretError):
+    """A readable file that is in no format that we convert."""
+
+
+def column_name(key: str) -> str:
+    return re.sub(r"[\s-]+", "_", key.strip().lower())
+
+
+@dataclass
+class Table:
+    """A file, read under one shape's column names."""
+
+    file: SourceFile
+    shape: Shape
+    renames: dict[str, str]
+    """Their name for each of ours."""
+    envelope: str | None = None
+    """The key under which a file that is one object keeps its rows."""
+    columns_seen: set[str] = field(default_factory=set)
+    _names: dict[tuple[str, ...], list[str]] = field(default_factory=dict)
+
+    def records(self, advance: Callable[[int], None] = lambda _: None) -> Iterator[Numbered]:
+        with closing(read_records(self.file.path, self._guess_header, advance)) as records:
+            if self.envelope is None:
+                yield from records
+            else:
+                yield from enumerate((item for _, record in records for item in record[self.envelope]), 1)
+
+    def row(self, record: dict[str, Any]) -> Row:
+        keys = tuple(record)
+        if keys not in self._names:
+            self._names[keys] = self._our_names(keys)
+        row = Row(zip(self._names[keys], record.values(), strict=True))
+        row.original = record
+        return row
+
+    def fits(self, record: Any, *, by_columns_alone: bool = False) -> bool:
+        if not isinstance(record, dict):
+            return False
+        row = self.row(record)
+        if not all(column in row for column in self.shape.required):
+            return False
+        return bool(self.shape.required) if by_columns_alone else self.shape.fits(row, self.file.name)
+
+    def _our_names(self, keys: Sequence[str]) -> list[str]:
+        theirs = [column_name(key) for key in keys]
+        self.columns_seen.update(theirs)
+        renames = {name: ours for ours, name in self.renames.items() if name in theirs and ours in self.shape.columns}
+        for ours, aliases in self.shape.aliases.items():
+            if ours not in theirs and ours not in renames.values():
+                renames |= dict.fromkeys([a for a in aliases if a in theirs and a not in renames][:1], ours)
+        # A column whose name is taken by a renamed one steps aside.
+        return [renames.get(name) or (f"original_{name}" if name in renames.values() else name) for name in theirs]
+
+    def _guess_header(self, cells: list[str]) -> list[str] | None:
+        if len(cells) < 2:
+            return None
+        record = dict.fromkeys(cells, "")
+        if any(Table(self.file, shape, self.renames).fits(record) for shape in SHAPES):
+            return cells
+        if "qrels" in str(self.file.name) and len(cells) in (3, 4):
+            names = ["query-id", "corpus-id", "score"] if len(cells) == 3 else ["query-id", "", "corpus-id", "score"]
+            return names if re.fullmatch(r"-?[\d.]+", cells[-1]) else None
+        return ["qid", "query_text"] if ".query." in self.file.name.name and cells[0].isdigit() else None
+
+
+def detect(file: SourceFile, format: str | None, renames: dict[str, str], is_catalogue: bool) -> Table:
+    if is_catalogue:
+        shapes = [shape for shape in SHAPES if not shape.has_queries]
+    else:
+        shapes = [shape for shape in SHAPES if format in (None, shape.format)]
+    tables = [Table(file, shape, renames) for shape in shapes]
+    sample = [record for _, record in islice(tables[0].records(), _SAMPLE)]
+    if not sample:
+        raise Unrecognised(f"{file.path} holds no records. Check that it was saved whole.")
+
+    found = _most_fitting(tables, sample)
+    if found is None and len(sample) == 1 and isinstance(sample[0], dict):
+        for key, rows in sample[0].items():
+            if isinstance(rows, list) and (found := _most_fitting(tables, rows[:_SAMPLE])):
+                found.envelope, sample = key, rows[:_SAMPLE]
+                break
+    if found is None and is_catalogue and len(sample) == 1:
+        found = _most_fitting([Table(file, table.TOOL_MAP, renames)], sample)
+    if found is None and is_catalogue and isinstance(sample[0], dict):
+        raise Unrecognised(
+            f"{file.path} is not a catalogue of tools. Its columns: {', '.join(sample[0])[:400]}. "
+            "Add --column name=YOURS --column description=YOURS."
+        )
+    if found is None and format is not None:
+        found = next((t for t in tables if any(t.fits(record, by_columns_alone=True) for record in sample)), None)
+    if found is None:
+        raise Unrecognised(_explain(tables, sample, format))
+    refusals = [found.shape.refuses(found.row(record)) for record in sample if isinstance(record, dict)]
+    if all(refusals):
+        raise Unrecognised(f"{file.path} cannot be converted: {refusals[0]}. Leave it out.")
+    if found.shape.format == "table" and found.shape.has_queries:
+        _warn_of_ignored_columns(found, next(record for record in sample if isinstance(record, dict)))
+    return found
+
+
+def _warn_of_ignored_columns(found: Table, record: dict[str, Any]) -> None:
+    """A table is so loose a format that an ignored column may be the one with the answers."""
+    theirs = dict(zip(found.row(record), record, strict=False))
+    if ignored := [name for ours, name in theirs.items() if ours not in found.shape.columns]:
+        log.warning(
+            "%s: the right tools are read from the column %r. Ignored: %s. To change that, use --column.",
+            found.file.path,
+            theirs.get("tool"),
+            ", ".join(ignored),
+        )
+
+
+def _most_fitting(tables: list[Table], sample: list[Any]) -> Table | None:
+    votes = Counter(next((at for at, t in enumerate(tables) if t.fits(record)), None) for record in sample)
+    return next((tables[at] for at, _ in votes.most_common() if at is not None), None)
+
+
+def _explain(tables: list[Table], sample: list[Any], format: str | None) -> str:
+    path = tables[0].file.path
+    record = next((record for record in sample if isinstance(record, dict)), None)
+    if record is None:
+        problem = sample[0].problem if isinstance(sample[0], Unreadable) else "it is not an object with columns"
+        return f"{path} has no readable record; of the first, {problem}. Save it as JSON, JSONL, CSV or Parquet."
+
+    theirs = set(map(column_name, record))
+    theirs |= {ours for ours, name in tables[0].renames.items() if name in theirs}
+    words = {word for name in theirs for word in name.split("_")}
+
+    def nearness(candidate: Table) -> float:
+        shape, row = candidate.shape, candidate.row(record)
+        # `user_query` counts for nearly as much as `query`, and an alias for less.
+        weight = {n: max(n in theirs, 0.8 * (n in words), 0.5 * (n in row)) for n in (*shape.required, *shape.optional)}
+        needed = sum(weight[name] for name in shape.required)
+        return needed and sum(weight.values()) - 0.1 * (len(shape.required) - needed)
+
+    nearest = max(reversed([t for t in tables if t.shape.required] or tables), key=nearness)
+    columns = ", ".join(list(record)[:12]) + (", ..." if len(record) > 12 else "")
+    opening = (
+        f"{path} is not in {f'the format {format}' if format else 'a known format'}. Its columns: {columns[:400]}."
+    )
+    if len(sample) == 1 and len(record) > 12 and Table(tables[0].file, table.TOOL_MAP, {}).fits(record):
+        return f"{opening} It looks like a map from tool names to descriptions: pass it as --tools."
+    missing = [name for name in nearest.shape.required if name not in nearest.row(record)]
+    if missing and (nearness(nearest) or format):
+        flags = " ".join(f"--column {name}=YOURS" for name in missing)
+        return f"{opening} The nearest format is {nearest.shape.format}, which lacks {', '.join(missing)}: add {flags}."
+    if nearness(nearest):
+        return f"{opening} The nearest format is {nearest.shape.format}: pass --format, or rename with --column."
+    return (
+        f"{opening} The simplest format is table: add --column query=YOURS --column tool=YOURS. "
+        "If the file lists tools, pass it as --tools."
+    )

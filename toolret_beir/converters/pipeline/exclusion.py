@@ -1,0 +1,38 @@
+"""`--exclude`: keeping other datasets' queries out."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from toolret_beir.converters.formats.base import Skip
+from toolret_beir.converters.opening import open_dataset
+from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.ids import normal_text
+from toolret_beir.dataset.near_copies import match_near_copies
+from toolret_beir.support.files import StrPath, portable_name
+
+Key = TypeVar("Key")
+
+
+class Exclusion:
+    def __init__(self, references: Sequence[StrPath]) -> None:
+        self.records: list[dict[str, str]] = []
+        """What the manifest says of each excluded dataset."""
+        self._texts: list[str] = []
+        self._names: list[str] = []
+        for reference in references:
+            dataset = open_dataset(reference)
+            if not dataset.queries:
+                raise ToolretError(f"--exclude {reference} holds no queries. Name the dataset with the test queries.")
+            name = portable_name(reference)
+            self.records.append({"name": name, "fingerprint": dataset.fingerprint()})
+            self._texts += [query.text for query in dataset.queries.values()]
+            self._names += [f"{query_id} in {name}" for query_id in dataset.queries]
+
+    def matches(self, texts: dict[Key, str]) -> dict[Key, Skip]:
+        keys = list(texts)
+        skips = {}
+        for at, (match, similarity) in match_near_copies(list(texts.values()), self._texts).items():
+            exact = normal_text(texts[keys[at]]) == normal_text(self._texts[match])
+            kind = "exact copy" if exact else f"near copy ({similarity:.2f})"
+            skips[keys[at]] = Skip("excluded", f"{kind} of {self._names[match]}: {self._texts[match][:300]}")
+        return skips

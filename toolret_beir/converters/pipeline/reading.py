@@ -1,0 +1,228 @@
+"""Running each source's files through their converters, and accounting for every row."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from toolret_beir.converters.formats import FORMATS
+from toolret_beir.converters.formats.base import Context, Example, Skip, as_object
+from toolret_beir.converters.pipeline.detection import COLUMNS, Table, Unrecognised, column_name, detect
+from toolret_beir.converters.pipeline.own_splits import split_of_row, splits_of_files
+from toolret_beir.core.errors import ToolretError, UsageError, check_choice
+from toolret_beir.core.literals import encodable
+from toolret_beir.core.records import Drop, parse_pairs
+from toolret_beir.dataset.manifest import FileRecord, SourceRecord
+from toolret_beir.sources.json_stream import Unreadable
+from toolret_beir.sources.known import KNOWN_SOURCES
+from toolret_beir.sources.locating import SourceFile, locate
+from toolret_beir.support.files import file_sha256
+from toolret_beir.support.progress import log, track
+
+
+class SourceSpec(Struct, forbid_unknown_fields=True, kw_only=True):
+    path: str
+    name: str | None = None
+    format: str | None = None
+    column: list[str] = []
+    license: str | None = None
+
+    def renames(self) -> dict[str, str]:
+        """Check the options, and return their name for each of our columns."""
+        if self.format is not None:
+            check_choice("--format", self.format, FORMATS)
+        pairs = parse_pairs("--column", self.column, "query=user_query")
+        for ours in pairs:
+            check_choice("The left side of --column", column_name(ours), COLUMNS)
+        return {column_name(ours): column_name(theirs) for ours, theirs in pairs.items()}
+
+
+class Origin(NamedTuple):
+    file: str
+    row: int
+
+
+@dataclass
+class Source:
+    record: SourceRecord
+    tables: list[Table]
+    context: Context
+    strict: bool
+    examples: list[tuple[Origin, Example]] = field(default_factory=list)
+    skips: list[tuple[Origin, Skip]] = field(default_factory=list)
+
+    @property
+    def has_queries(self) -> bool:
+        return any(table.shape.has_queries for table in self.tables)
+
+    def read(self, table: Table, file_split: str | None, advance: Callable[[int], None]) -> None:
+        context, name = self.context, str(table.file.name)
+        context.file = table.file.name
+        count = 0
+        for number, record in table.records(advance):
+            count += 1
+            context.origin = origin = Origin(name, number)
+            try:
+                if isinstance(record, Unreadable):
+                    raise Skip("malformed", record.problem)
+                row = table.row(as_object(record, "the row"))
+                outcomes = list(table.shape.convert(row, context))
+                split = (split_of_row(row) if table.shape.has_queries else None) or file_split
+            except Skip as skip:
+                outcomes = [Skip(skip.reason, skip.detail)]
+            except RecursionError:
+                outcomes = [Skip("malformed", "it nests too deep")]
+            if not outcomes and table.shape.has_queries:
+                outcomes = [Skip("no_call", "it has no user turn")]
+            for outcome in outcomes:
+                if isinstance(outcome, Example):
+                    outcome.split = outcome.split or split
+                    self.examples.append((origin, outcome))
+                elif isinstance(outcome, Skip):
+                    self.skip(origin, outcome)
+        self.record.files.append(FileRecord(name, file_sha256(table.file.path), count))
+        self.record.rows_read += count
+
+    def skip(self, origin: Origin, skip: Skip) -> None:
+        if self.strict and skip.is_fault:
+            raise ToolretError(f"{self._place(origin)}: {skip.detail}. Fix the row, or leave out --strict to drop it.")
+        self.skips.append((origin, skip))
+
+    def settle_held_rows(self) -> None:
+        for held in (held for rows in self.context.held.values() for held in rows):
+            if held.skip or not held.claimed:
+                self.skip(held.origin, held.skip or Skip("unknown_query", "the query that it refers to was not read"))
+
+    def check_yield(self) -> None:
+        if self.examples if self.has_queries else self.record.rows_read > len(self.skips):
+            return
+        reason, count = Counter(skip.reason for _, skip in self.skips).most_common(1)[0]
+        origin, skip = next(pair for pair in self.skips if pair[1].reason == reason)
+        raise ToolretError(
+            f"{self.record.name} gave nothing. The commonest reason is {reason} ({count:,} times), first at "
+            f"{self._place(origin)}: {skip.detail}. Check the file, --format and --column."
+        )
+
+    def account(self) -> Iterator[Drop]:
+        """Fill in the row counts, and yield the drop log: one entry for a dropped row, one for each dropped turn."""
+        used = {origin for origin, _ in self.examples}
+        by_row: dict[Origin, list[Skip]] = {}
+        for origin, skip in self.skips:
+            by_row.setdefault(origin, []).append(skip)
+        reasons: Counter[str] = Counter()
+        for origin, skips in sorted(by_row.items()):
+            if origin not in used:
+                leading = min(skips, key=lambda skip: (not skip.is_fault, skip.reason == "no_call"))
+                details = dict.fromkeys(skip.detail for skip in skips if skip is leading or skip.reason != "no_call")
+                skips = [Skip(leading.reason, "; ".join(details))]
+                reasons[leading.reason] += 1
+            else:
+                self.record.faulty_turns += sum(skip.is_fault for skip in skips)
+            for skip in skips:
+                yield Drop(
+                    source=self.record.name,
+                    file=origin.file,
+                    row=origin.row,
+                    turn=skip.turn,
+                    reason=skip.reason,
+                    detail=encodable(skip.detail),
+                )
+        self.record.rows_dropped = reasons.total()
+        self.record.rows_used = self.record.rows_read - reasons.total()
+        self.record.drop_reasons = dict(sorted(reasons.items()))
+
+    def _place(self, origin: Origin) -> str:
+        path = next(table.file.path for table in self.tables if str(table.file.name) == origin.file)
+        return f"{path}, row {origin.row}"
+
+
+def read_sources(
+    specs: Sequence[SourceSpec], catalogues: Sequence[SourceSpec] = (), *, history: bool = False, strict: bool = False
+) -> list[Source]:
+    sources = [_open(spec, False, history, strict) for spec in specs]
+    sources += [_open(spec, True, history, strict) for spec in catalogues]
+    _check_renames([*specs, *catalogues], sources)
+    names: set[str] = set()
+    for source in sources:
+        base, number = source.record.name, 1
+        while source.record.name in names:
+            number += 1
+            source.record.name = f"{base}-{number}"
+        names.add(source.record.name)
+        source.context.lenders = [other.context for other in sources if other is not source and not other.has_queries]
+
+    work = [(source, table) for source in sources for table in source.tables]
+    file_splits = splits_of_files([table.file for _, table in work if table.shape.has_queries])
+    with track("Reading the sources", sum(table.file.path.stat().st_size for _, table in work)) as advance:
+        for source, table in sorted(work, key=lambda item: item[1].shape.has_queries):
+            source.read(table, file_splits.get(table.file), advance)
+    for source in sources:
+        source.settle_held_rows()
+        source.check_yield()
+    return sources
+
+
+def _open(spec: SourceSpec, is_catalogue: bool, history: bool, strict: bool) -> Source:
+    renames = spec.renames()
+    located = locate(spec.path)
+    tables: list[Table] = []
+    skipped: dict[SourceFile, Unrecognised] = {}
+    for file in located.files:
+        try:
+            tables.append(detect(file, spec.format, renames, is_catalogue))
+        except Unrecognised as error:
+            skipped[file] = error
+    for file in located.unread:
+        skipped[file] = Unrecognised(f"{file.path} is not named as a data file. To read it, pass it as a source.")
+    if skipped and (strict or not tables):
+        raise next(iter(skipped.values()))
+    for error_found in skipped.values():
+        log.warning("Skipped a file: %s", error_found)
+    tables += [detect(file, spec.format, renames, False) for file in _companions(tables)]
+
+    known_as = located.known_as or (spec.name if spec.name in KNOWN_SOURCES else None)
+    known = KNOWN_SOURCES.get(known_as or "")
+    # A public set's terms are not the user's to change.
+    license = located.license or (known.license if known else spec.license)
+    if spec.license and spec.license != license:
+        log.warning(
+            "--license does not apply to %s, whose licence is %s.", known_as or located.name, license or "undeclared"
+        )
+    leading = [table for table in tables if table.shape.has_queries] or tables
+    options = {"format": spec.format, "column": spec.column, "tools": is_catalogue}
+    record = SourceRecord(
+        name=encodable(spec.name or located.name),
+        format="+".join(dict.fromkeys(table.shape.format for table in leading)),
+        known_as=known_as,
+        hub=located.hub,
+        inside=encodable(located.inside),
+        license=license,
+        gated=located.gated or bool(known and known.gated),
+        options={key: value for key, value in options.items() if value},
+        skipped_files={
+            str(file.name): encodable(str(error).replace(str(file.path), str(file.name)))
+            for file, error in skipped.items()
+        },
+    )
+    return Source(record, tables, Context(history=history), strict)
+
+
+def _companions(tables: list[Table]) -> Iterator[SourceFile]:
+    present = {table.file.path for table in tables}
+    for table in list(tables):
+        if folder := table.shape.companion:
+            path = table.file.path.parent / folder / table.file.path.name
+            if path.is_file() and path not in present:
+                yield SourceFile(path, PurePosixPath(folder, path.name))
+
+
+def _check_renames(specs: list[SourceSpec], sources: list[Source]) -> None:
+    seen = {column for source in sources for table in source.tables for column in table.columns_seen}
+    for theirs in (theirs for spec in specs for theirs in spec.renames().values()):
+        if theirs not in seen:
+            raise UsageError(
+                f"--column names {theirs!r}, which no file has. Columns found: {', '.join(sorted(seen)[:30])}."
+            )

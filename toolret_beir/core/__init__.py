@@ -1,0 +1,1 @@
+"""Records, ids, errors and literals: what every layer shares."""

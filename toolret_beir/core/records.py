@@ -1,0 +1,103 @@
+"""The plain records that every step passes around."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Struct, field
+
+from toolret_beir.core.errors import UsageError
+
+Qrels = dict[str, dict[str, int]]
+"""Grades by query id, then by tool id."""
+
+
+class Tool(Struct, eq=False, kw_only=True, gc=False):
+    id: str = field(name="_id")
+    title: str = ""
+    text: str
+    metadata: dict[str, Any] = {}
+
+
+class Query(Struct, eq=False, kw_only=True, gc=False):
+    id: str = field(name="_id")
+    text: str
+    metadata: dict[str, Any] = {}
+
+    @property
+    def instruction(self) -> str:
+        return str(self.metadata.get("instruction") or "")
+
+    def reading(self, instruction: bool) -> str:
+        """What a model reads: the text, after its instruction if that is wanted and there is one."""
+        return f"{self.instruction} {self.text}" if instruction and self.instruction else self.text
+
+
+class Hit(Struct, gc=False):
+    tool_id: str = field(name="corpus-id")
+    rank: int | None = None
+    score: float | None = None
+    teacher_score: float | None = None
+
+
+class NegativeRow(Struct, gc=False):
+    query_id: str = field(name="query-id")
+    positives: list[Hit]
+    negatives: list[Hit]
+
+
+class Drop(Struct, kw_only=True, omit_defaults=True, gc=False):
+    """A row that gave nothing or, with `turn`, a part of a row that was otherwise used."""
+
+    source: str
+    file: str
+    row: int
+    turn: int | None = None
+    reason: str
+    detail: str
+
+
+def positives(grades: dict[str, int]) -> list[str]:
+    return [tool_id for tool_id, grade in grades.items() if grade > 0]
+
+
+def source_names(metadata: dict[str, Any]) -> list[str]:
+    """The sources of a tool, which lists names, or of a query, which lists rows."""
+    listed = metadata.get("sources")
+    items = listed if isinstance(listed, list) else []
+    return list(dict.fromkeys(str(item.get("source") if isinstance(item, dict) else item) for item in items))
+
+
+def seeded_sample(ids: list[str], size: int | None, seed: int) -> list[str]:
+    """`size` of the ids, in their order. A smaller sample lies within a larger one."""
+    if size is None or size >= len(ids):
+        return ids
+    chosen = set(sorted(ids, key=lambda item: hashlib.sha256(f"{seed} {item}".encode()).digest())[:size])
+    return [item for item in ids if item in chosen]
+
+
+def is_plain_name(name: str) -> bool:
+    """Whether a split or set of this name is safe as a file name, and legal for `datasets`."""
+    return re.fullmatch(r"\w{1,100}", name, re.ASCII) is not None
+
+
+def check_split_name(name: str) -> None:
+    if not is_plain_name(name) or name.lower() == "all":
+        raise UsageError(f"{name!r} cannot name a split. Use letters, digits and underscores, and not 'all'.")
+
+
+def split_precedence(split: str) -> tuple[int, str]:
+    """Sorts train, dev, other held-out splits, test. A query that two splits claim goes to the later."""
+    return {"train": 0, "dev": 1, "validation": 1, "test": 3}.get(split, 2), split
+
+
+def parse_pairs(flag: str, pairs: str | Iterable[str], example: str) -> dict[str, str]:
+    """Read the `name=value` arguments of a flag."""
+    parsed: dict[str, str] = {}
+    for pair in [pairs] if isinstance(pairs, str) else pairs:
+        name, _, value = (part.strip() for part in pair.partition("="))
+        if not name or not value or name in parsed:
+            raise UsageError(f"{flag} takes distinct NAME=VALUE pairs, such as {example}, not {pair!r}.")
+        parsed[name] = value
+    return parsed

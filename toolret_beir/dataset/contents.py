@@ -1,0 +1,114 @@
+"""A dataset in memory."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.ids import normal_text
+from toolret_beir.core.records import Qrels, Query, Tool, positives
+from toolret_beir.dataset.manifest import Counts, Manifest
+from toolret_beir.dataset.views import render_tool
+from toolret_beir.support.progress import log
+
+
+@dataclass
+class Dataset:
+    tools: dict[str, Tool]
+    queries: dict[str, Query]
+    qrels: dict[str, Qrels]
+    """Labels by split."""
+    manifest: Manifest = field(default_factory=Manifest)
+    folder: Path | None = None
+    _content_hash: bytes | None = field(default=None, init=False, repr=False)
+
+    def split(self, name: str) -> Qrels:
+        if name not in self.qrels:
+            known = ", ".join(self.qrels) or "none (for a bare catalogue, see `instruct --for-tools`)"
+            raise UsageError(f"{self.folder or 'The dataset'} has no split {name!r}. Its splits: {known}.")
+        return self.qrels[name]
+
+    def default_split(self, name: str | None, usual: str = "test") -> str:
+        """The split named, or else the only one, or else the usual one."""
+        return name or (next(iter(self.qrels)) if len(self.qrels) == 1 else usual)
+
+    def positives_by_text(self) -> dict[str, list[str]]:
+        """For each query, the positives of all queries with its text, in every split."""
+        by_text: dict[str, list[str]] = {}
+        by_query = {}
+        for qrels in self.qrels.values():
+            for query_id, grades in qrels.items():
+                by_query[query_id] = by_text.setdefault(normal_text(self.queries[query_id].text), [])
+                by_query[query_id] += positives(grades)
+        return by_query
+
+    def renderer(self, view: str) -> Callable[[str], str]:
+        """A function from a tool's id to its text in a view, which renders each tool once."""
+        return cache(lambda tool_id: render_tool(self.tools[tool_id], view))
+
+    def require_queries(self, query_ids: Iterable[str]) -> None:
+        if missing := next((query_id for query_id in query_ids if query_id not in self.queries), None):
+            raise ToolretError(f"A label names the query {missing}, which is missing. Run `inspect`, or convert it.")
+
+    def require_instructions(self, query_ids: Iterable[str]) -> None:
+        if not any(self.queries[query_id].instruction for query_id in query_ids):
+            raise ToolretError("None of these queries has an instruction. Run `instruct`, or leave out --instruction.")
+
+    def fingerprint(self, *, instructions: bool = False) -> str:
+        """A hash of what negatives and scores depend on. Take it only once the contents are final."""
+        if self._content_hash is None:
+            self._content_hash = _hash_rows(self._content())
+        if not instructions:
+            return self._content_hash.hex()[:32]
+        written = ((query_id, self.queries[query_id].instruction) for query_id in sorted(self.queries))
+        return _hash_rows([self._content_hash, _hash_rows(written)]).hex()[:32]
+
+    def stale_sets(self) -> list[str]:
+        """The sets of negatives that were made from other contents."""
+        return [
+            name
+            for name, record in self.manifest.negatives.items()
+            if record.fingerprint != self.fingerprint(instructions=bool(record.settings.get("instruction")))
+        ]
+
+    def warn_of_stale_sets(self, folder: Path) -> list[str]:
+        for name in (stale := self.stale_sets()):
+            log.warning(
+                "The negatives %r are now stale. Run: toolret-beir mine-negatives %s --set %s", name, folder, name
+            )
+        return stale
+
+    def recount(self) -> None:
+        """Bring the manifest's counts, and the fingerprint, up to date after a change."""
+        self._content_hash = None
+        self.manifest.counts = Counts(
+            tools=len(self.tools),
+            queries=len(self.queries),
+            labels=sum(len(grades) for qrels in self.qrels.values() for grades in qrels.values()),
+            splits={split: len(qrels) for split, qrels in self.qrels.items()},
+        )
+        self.manifest.model_written = {}
+        for kind, key in (("instructions", "instruction_written_by"), ("queries", "written_by")):
+            if models := Counter(str(query.metadata[key]) for query in self.queries.values() if key in query.metadata):
+                self.manifest.model_written[kind] = dict(sorted(models.items()))
+
+    def _content(self) -> Iterator[object]:
+        for tool_id in sorted(self.tools):
+            yield tool_id, self.tools[tool_id].title, self.tools[tool_id].text
+        for query_id in sorted(self.queries):
+            yield query_id, self.queries[query_id].text
+        for split in sorted(self.qrels):
+            yield split, self.qrels[split]
+
+
+def _hash_rows(rows: Iterable[object]) -> bytes:
+    encode = msgspec.json.Encoder(order="deterministic").encode
+    hasher = hashlib.sha256()
+    for row in rows:
+        hasher.update(encode(row))
+    return hasher.digest()

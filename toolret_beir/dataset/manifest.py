@@ -1,0 +1,91 @@
+"""The shape of `manifest.json`."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from toolret_beir.core.errors import ToolretError
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+
+
+class FileRecord(Struct):
+    path: str
+    sha256: str
+    rows: int
+
+
+class SourceRecord(Struct, kw_only=True):
+    name: str
+    format: str
+    known_as: str | None = None
+    """The public set that this source is, if the user named it."""
+    hub: dict[str, str] = {}
+    """The commit of each Hub repo that was read."""
+    inside: str = ""
+    """The one file that was read, or the part of the Hub repo."""
+    license: str | None = None
+    gated: bool = False
+    options: dict[str, Any] = {}
+    files: list[FileRecord] = []
+    skipped_files: dict[str, str] = {}
+    rows_read: int = 0
+    rows_used: int = 0
+    rows_dropped: int = 0
+    drop_reasons: dict[str, int] = {}
+    faulty_turns: int = 0
+    """Turns that were dropped as bad, from dialogues that were otherwise used."""
+
+
+class SetRecord(Struct, kw_only=True):
+    fingerprint: str
+    settings: dict[str, Any] = {}
+    splits: dict[str, int] = {}
+    """How many queries each split's file holds."""
+    model: dict[str, Any] = {}
+
+
+class Counts(Struct, kw_only=True):
+    tools: int = 0
+    queries: int = 0
+    labels: int = 0
+    splits: dict[str, int] = {}
+
+
+class Manifest(Struct, kw_only=True):
+    generator: str = "toolret-beir"
+    format_version: int = FORMAT_VERSION
+    sources: list[SourceRecord] = []
+    settings: dict[str, Any] = {}
+    counts: Counts = msgspec.field(default_factory=Counts)
+    changes: dict[str, int] = {}
+    """How many records differ from their source, by kind of change."""
+    leaks: int = 0
+    model_written: dict[str, dict[str, int]] = {}
+    """Counts by kind (`instructions`, `queries`), then by model."""
+    negatives: dict[str, SetRecord] = {}
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    """The folder's manifest, or None if the folder is not one of ours."""
+    path = folder / MANIFEST
+    if not path.is_file():
+        return None
+    content = path.read_bytes()
+    if b'"toolret-beir"' not in content:
+        return None
+    try:
+        fields = msgspec.json.decode(content)
+        if not isinstance(fields, dict) or fields.get("generator") != "toolret-beir":
+            return None
+        if fields.get("format_version") != FORMAT_VERSION:
+            raise ToolretError(
+                f"{path} has format version {fields.get('format_version')}, and this release reads {FORMAT_VERSION}. "
+                "Upgrade toolret-beir."
+            )
+        return msgspec.convert(fields, Manifest)
+    except msgspec.DecodeError as error:
+        raise ToolretError(f"{path} is damaged ({error}). Restore it, or convert into a new folder.") from None

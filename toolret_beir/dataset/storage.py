@@ -1,0 +1,189 @@
+"""Reading and writing the files of a dataset folder."""
+
+import csv
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.literals import encodable, map_strings
+from toolret_beir.core.records import NegativeRow, Qrels, Query, Tool, split_precedence
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.manifest import MANIFEST, Manifest, read_manifest
+from toolret_beir.dataset.transaction import Change, recover
+from toolret_beir.support.files import StrPath, write_json, write_jsonl
+
+CORPUS, QUERIES, DROPPED, LEDGER = "corpus.jsonl", "queries.jsonl", "dropped.jsonl", "model-written.jsonl"
+PUBLISHED_FILE = re.compile(rf"{CORPUS}|{QUERIES}|{MANIFEST}|qrels/[^/]+\.tsv|negatives/\w+/\w+\.jsonl")
+
+Label = tuple[str, str, int]
+Record = TypeVar("Record")
+
+
+@dataclass
+class FolderRows:
+    """A BEIR folder as it stands, repeats and all."""
+
+    folder: Path
+    tools: list[Tool]
+    queries: list[Query]
+    labels: dict[str, list[Label]]
+    manifest: Manifest | None
+    unfit_for_beir: list[str]
+    """What we can read and BEIR's loader cannot."""
+
+    def as_dataset(self) -> Dataset:
+        qrels: dict[str, Qrels] = {split: {} for split in self.labels}
+        for split, labels in self.labels.items():
+            for query_id, tool_id, grade in labels:
+                qrels[split].setdefault(query_id, {})[tool_id] = grade
+        tools, queries = {tool.id: tool for tool in self.tools}, {query.id: query for query in self.queries}
+        return Dataset(tools, queries, qrels, self.manifest or Manifest(), self.folder)
+
+
+def is_beir_folder(folder: Path) -> bool:
+    recover(folder)
+    return (folder / CORPUS).is_file() and (folder / QUERIES).is_file()
+
+
+def check_not_a_dataset_file(path: StrPath) -> None:
+    """Refuse an output file that would replace a part of a dataset folder."""
+    path = Path(path).resolve()
+    for folder in path.parents[:3]:
+        name = path.relative_to(folder).as_posix()
+        if (PUBLISHED_FILE.fullmatch(name) or name in (DROPPED, LEDGER)) and (folder / CORPUS).is_file():
+            raise UsageError(f"{path} is a file of the dataset {folder}. Choose another name.")
+
+
+def read_rows(folder: Path) -> FolderRows:
+    if not is_beir_folder(folder):
+        problem = f"has no {CORPUS} and {QUERIES}" if folder.is_dir() else "is not a folder"
+        raise ToolretError(f"{folder} {problem}. Make a dataset folder with: toolret-beir convert SOURCE --out DIR")
+    manifest = read_manifest(folder)
+    splits = sorted((path.stem for path in folder.glob("qrels/[!.]*.tsv")), key=split_precedence)
+    unfit: list[str] = []
+    return FolderRows(
+        folder,
+        list(read_jsonl(folder / CORPUS, Tool)),
+        list(read_jsonl(folder / QUERIES, Query)),
+        {split: list(_read_labels(folder / "qrels" / f"{split}.tsv", unfit)) for split in splits},
+        manifest,
+        unfit,
+    )
+
+
+def read_jsonl(path: Path, kind: type[Record]) -> Iterator[Record]:
+    if not path.is_file():
+        raise ToolretError(f"{path} is missing. Restore it, or run the command that wrote it again.")
+    decode = msgspec.json.Decoder(kind).decode
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                yield decode(line)
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                if line.strip():
+                    yield _decode_leniently(line, kind, f"{path}, line {number}")
+
+
+def _decode_leniently(line: bytes, kind: type[Record], place: str) -> Record:
+    """Read what other BEIR writers produce: numeric ids, null titles, byte-order marks and lone surrogates."""
+    try:
+        fields = map_strings(json.loads(line), encodable)
+        if isinstance(fields, dict):
+            fields = {key: value for key, value in fields.items() if value is not None}
+            if isinstance(fields.get("_id"), int):
+                fields["_id"] = str(fields["_id"])
+        return msgspec.convert(fields, kind)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise ToolretError(f"{place} cannot be read ({error}). Fix the line, or convert the source again.") from None
+
+
+def _read_labels(path: Path, unfit: list[str]) -> Iterator[Label]:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                # A line at a time, so that a stray quote cannot swallow the rest.
+                query_id, tool_id, score = next(csv.reader([line], delimiter="\t")) if '"' in line else line.split("\t")
+                if not float(score).is_integer():
+                    raise ValueError(score)
+            except (ValueError, csv.Error):
+                if number > 1 and line.strip():
+                    raise ToolretError(
+                        f"{path}, line {number} is not a query id, a tool id and a whole score between tabs. "
+                        "Fix the line, or convert the source again."
+                    ) from None
+                continue
+            if number == 1 or not score.strip().lstrip("-").isdecimal():
+                unfit.append(
+                    f"{path.name} {'has no header' if number == 1 else f'line {number} has the score {score.strip()}'}"
+                )
+            yield query_id, tool_id, int(float(score))
+
+
+def write_beir(dataset: Dataset, folder: Path) -> None:
+    write_jsonl(folder / CORPUS, dataset.tools.values())
+    write_jsonl(folder / QUERIES, dataset.queries.values())
+    (folder / "qrels").mkdir(exist_ok=True)
+    for split, qrels in dataset.qrels.items():
+        with (folder / "qrels" / f"{split}.tsv").open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+            writer.writerow(("query-id", "corpus-id", "score"))
+            writer.writerows((query_id, *label) for query_id, grades in qrels.items() for label in grades.items())
+
+
+def stage_dataset(dataset: Dataset, change: Change) -> None:
+    change.replaces.append("qrels/*.tsv")
+    write_beir(dataset, change.staging)
+    write_json(change.staging / MANIFEST, dataset.manifest)
+
+
+def negatives_path(folder: StrPath, name: str, split: str) -> Path:
+    return Path(folder) / "negatives" / name / f"{split}.jsonl"
+
+
+def choose_set(dataset: Dataset, name: str | None) -> str | None:
+    """The set of negatives to use: the one named, or else `mined`, or else the only one. A stale set is an error."""
+    sets = dataset.manifest.negatives
+    if name is None:
+        if not sets:
+            return None
+        if "mined" not in sets and len(sets) > 1:
+            raise UsageError(f"{dataset.folder} has several sets of negatives. Choose with --set: {', '.join(sets)}.")
+        name = "mined" if "mined" in sets else next(iter(sets))
+    if name not in sets:
+        raise UsageError(f"{dataset.folder} has no negatives called {name!r}. Its sets: {', '.join(sets) or 'none'}.")
+    if name in dataset.stale_sets():
+        raise ToolretError(
+            f"The negatives {name!r} are stale: the dataset has changed since they were made. "
+            f"Run: toolret-beir mine-negatives {dataset.folder} --set {name}"
+        )
+    return name
+
+
+def read_negatives(dataset: Dataset, name: str | None, split: str) -> Iterator[NegativeRow]:
+    """The rows of a set that `choose_set` returned."""
+    dataset.split(split)
+    if name is None or dataset.folder is None or split not in dataset.manifest.negatives[name].splits:
+        raise ToolretError(
+            f"{dataset.folder} has no negatives for the split {split!r}. "
+            f"Run: toolret-beir mine-negatives {dataset.folder} --split {split}"
+        )
+    return _checked_negatives(
+        dataset, negatives_path(dataset.folder, name, split), dataset.manifest.negatives[name].splits[split]
+    )
+
+
+def _checked_negatives(dataset: Dataset, path: Path, expected: int) -> Iterator[NegativeRow]:
+    count = 0
+    for count, row in enumerate(read_jsonl(path, NegativeRow), 1):
+        known = all(hit.tool_id in dataset.tools for hit in (*row.positives, *row.negatives))
+        if not known or row.query_id not in dataset.queries:
+            raise ToolretError(f"{path}, row {count} names an id that the dataset lacks. Run mine-negatives again.")
+        yield row
+    if count != expected:
+        raise ToolretError(f"{path} has {count} rows and should have {expected}. Run mine-negatives again.")

@@ -1,0 +1,1 @@
+"""Finding a model and running it: embedders, language models and their prompts."""

@@ -1,0 +1,64 @@
+"""The tuned CPU path: a prepared model on OpenVINO, with neither torch nor transformers imported."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from toolret_beir.models.embedding.batching import batches_by_length
+from toolret_beir.models.embedding.vectors import Shard, Vectors
+from toolret_beir.support.telemetry import silence_openvino_telemetry
+
+GRAPH, TOKENIZER = "model.xml", "tokenizer.json"
+
+# Larger batches measured no faster, and leave a core idle for longer at the end of a shard.
+_TOKENS_PER_BATCH = 1024
+
+
+def import_openvino() -> Any:
+    silence_openvino_telemetry()
+    import openvino
+
+    return openvino
+
+
+class OpenVinoRuntime:
+    def __init__(self, folder: Path, precision: str) -> None:
+        self.folder, self.precision = folder, precision
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        from tokenizers import Tokenizer
+
+        return Tokenizer.from_file(str(self.folder / TOKENIZER))
+
+    @cached_property
+    def _requests(self) -> Any:
+        openvino = import_openvino()
+        options = {"PERFORMANCE_HINT": "THROUGHPUT", "INFERENCE_PRECISION_HINT": self.precision.replace("fp", "f")}
+        # Pinned threads would make two runs on one machine fight over the same cores.
+        options["ENABLE_CPU_PINNING"] = "NO"
+        return openvino.AsyncInferQueue(openvino.Core().compile_model(self.folder / GRAPH, "CPU", options))
+
+    def embed(self, shards: Sequence[Shard]) -> Iterator[tuple[int, Vectors]]:
+        return enumerate(map(self._encode, shards))
+
+    def _encode(self, shard: Shard) -> Vectors:
+        tokens = [item.ids for item in self._tokenizer.encode_batch_fast([shard.prompt + text for text in shard.texts])]
+        vectors: list[Any] = [None] * len(tokens)
+
+        def collect(request: Any, rows: list[int]) -> None:
+            for row, vector in zip(rows, request.get_output_tensor(0).data.copy(), strict=True):
+                vectors[row] = vector
+
+        self._requests.set_callback(collect)
+        for rows in batches_by_length([len(ids) for ids in tokens], _TOKENS_PER_BATCH):
+            ids = np.zeros((len(rows), len(tokens[rows[0]])), dtype=np.int64)
+            mask = np.zeros_like(ids)
+            for place, row in enumerate(rows):
+                ids[place, : len(tokens[row])], mask[place, : len(tokens[row])] = tokens[row], 1
+            self._requests.start_async([ids, mask], rows)
+        self._requests.wait_all()
+        return np.array(vectors, dtype=np.float32)

@@ -1,0 +1,88 @@
+"""Plain sentence-transformers: on each GPU in half precision, or on the CPU in full."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from queue import SimpleQueue
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from toolret_beir.models.embedding.vectors import Shard, Vectors
+from toolret_beir.models.files import ModelFiles
+from toolret_beir.support.progress import log
+
+
+def load_embedder(model: ModelFiles, device: str | None, max_length: int | None = None, dtype: str = "float32") -> Any:
+    with model.loading():
+        from sentence_transformers import SentenceTransformer
+
+        loaded = SentenceTransformer(
+            str(model.folder), device=device, model_kwargs={"dtype": dtype}, **model.load_options
+        )
+    if max_length is not None:
+        loaded.max_seq_length = min(max_length, _longest_input(loaded) or max_length)
+    return loaded
+
+
+def _longest_input(loaded: Any) -> int | None:
+    config = getattr(loaded.transformers_model, "config", None)
+    positions = getattr(config, "max_position_embeddings", None)
+    # RoBERTa and its relatives reserve two positions, which makes 514 of 512.
+    return positions - positions % 8 if positions else None
+
+
+def encode(loaded: Any, shard: Shard, batch_size: int = 32) -> Vectors:
+    method = loaded.encode_query if shard.role == "query" else loaded.encode_document
+    vectors = method(shard.texts, prompt=shard.prompt, batch_size=batch_size, show_progress_bar=False)
+    return np.asarray(vectors, dtype=np.float32)
+
+
+class TorchRuntime:
+    def __init__(self, model: ModelFiles, max_length: int | None, devices: Sequence[str], precision: str) -> None:
+        self.model, self.max_length, self.devices, self.precision = model, max_length, devices, precision
+        self._loaded: dict[int, Any] = {}
+        self._loading = Lock()
+
+    def embed(self, shards: Sequence[Shard]) -> Iterator[tuple[int, Vectors]]:
+        idle: SimpleQueue[int] = SimpleQueue()
+        for slot in range(len(self.devices)):
+            idle.put(slot)
+
+        def work(position: int) -> tuple[int, Vectors]:
+            slot = idle.get()
+            try:
+                return position, self._encode(slot, shards[position])
+            finally:
+                idle.put(slot)
+
+        if len(self.devices) == 1:
+            yield from map(work, range(len(shards)))
+            return
+        pool = ThreadPoolExecutor(len(self.devices))
+        try:
+            for future in as_completed([pool.submit(work, position) for position in range(len(shards))]):
+                yield future.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _encode(self, slot: int, shard: Shard) -> Vectors:
+        import torch
+
+        with self._loading:
+            if slot not in self._loaded:
+                dtype = "float16" if self.precision == "fp16" else "float32"
+                self._loaded[slot] = load_embedder(self.model, self.devices[slot], self.max_length, dtype)
+        batch_size = 32 if self.devices[slot] == "cpu" else 128
+        while True:
+            try:
+                vectors = encode(self._loaded[slot], shard, batch_size)
+            except torch.OutOfMemoryError:
+                if batch_size == 1:
+                    raise
+                batch_size //= 2
+                continue
+            if np.isfinite(vectors).all() or self._loaded[slot].dtype != torch.float16:
+                return vectors
+            log.warning("%s overflows float16, so it continues in bfloat16.", self.model.name)
+            self._loaded[slot].to(torch.bfloat16)

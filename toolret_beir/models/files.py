@@ -1,0 +1,158 @@
+"""A model's files, found and identified without loading it."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from toolret_beir.core.errors import ToolretError, UsageError, check_choice, first_line
+from toolret_beir.dataset.views import COMPACT_VERSION, VIEWS
+from toolret_beir.support.files import StrPath, cache_home, digest, file_sha256, portable_name, replacing
+
+TRAINING_NOTE = "toolret_beir.json"
+"""Saved beside a trained model, with the view and the instruction setting that it learned."""
+
+_OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "runs/*", "*.onnx", "*.h5", "*.ot", "*.msgpack", "*.gguf"]
+_MODEL_FILE = re.compile(r"\.(json|safetensors|bin|txt|model|py|jinja|tiktoken|bpe|codes)$")
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    name: str
+    """The Hub name, or the last part of the folder's path."""
+    folder: Path
+    revision: str | None = None
+    trust_remote_code: bool = False
+
+    def config(self, name: str) -> Any:
+        path = self.folder / name
+        try:
+            return json.loads(path.read_bytes()) if path.is_file() else {}
+        except ValueError as error:
+            raise ToolretError(f"{path} is not JSON ({error}). Save or download the model again.") from None
+
+    @cached_property
+    def files(self) -> list[Path]:
+        """Everything that decides the model's output: its folder's top level, and its modules' folders."""
+        modules = [self.folder / module["path"] for module in self.config("modules.json") if module.get("path")]
+        found = [*self.folder.iterdir(), *(path for module in modules for path in module.rglob("*"))]
+        return sorted(path for path in found if path.is_file() and _MODEL_FILE.search(path.name))
+
+    @cached_property
+    def size(self) -> int:
+        return sum(path.stat().st_size for path in self.files)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest({path.relative_to(self.folder).as_posix(): _checksum(path) for path in self.files})
+
+    @property
+    def load_options(self) -> dict[str, Any]:
+        """For sentence-transformers. Only remote code and adapters need files from beyond the folder."""
+        self_contained = not self.trust_remote_code and not self.config("adapter_config.json")
+        return {"trust_remote_code": self.trust_remote_code, "local_files_only": self_contained}
+
+    def record(self) -> dict[str, Any]:
+        return {"name": self.name, "revision": self.revision, "fingerprint": self.fingerprint}
+
+    def trained_view(self) -> str | None:
+        note = self.config(TRAINING_NOTE)
+        if note.get("view") == "compact" and note.get("view_version") != COMPACT_VERSION:
+            raise ToolretError(f"{self.name} was trained on another version of the compact view. Upgrade toolret-beir.")
+        view: str | None = note.get("view")
+        return view
+
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        """Around the call that loads the model: no stray progress bars, and one clear message on failure."""
+        from transformers.utils import logging
+
+        logging.disable_progress_bar()
+        try:
+            yield
+        except ToolretError:
+            raise
+        except Exception as error:  # Loaders raise many types of their own, for the same few causes.
+            if "trust_remote_code" in str(error):
+                raise _needs_trust(self.name) from None
+            raise ToolretError(
+                f"Could not load the model {self.name} ({first_line(error)}). Check its files."
+            ) from None
+
+
+def find_model(model: StrPath, trust_remote_code: bool = False) -> ModelFiles:
+    """A folder, or a Hub model as `NAME` or `NAME@REVISION`."""
+    reference = os.fspath(model)
+    path = Path(reference).expanduser()
+    if path.is_dir():
+        files = ModelFiles(portable_name(path), path, None, trust_remote_code)
+    elif re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?(@.+)?", reference):
+        name, _, revision = reference.partition("@")
+        name = name if "/" in name else f"sentence-transformers/{name}"
+        folder = _download(name, revision or None)
+        files = ModelFiles(name, folder, folder.name, trust_remote_code)
+    else:
+        raise UsageError(f"{reference} is neither a folder nor a Hub name. Name a model as USER/NAME, or its folder.")
+    if not files.config("config.json") and not files.config("modules.json"):
+        raise ToolretError(
+            f"{reference} has no config.json or modules.json. Name the folder that a model was saved to."
+        )
+    own_code = any(not m["type"].startswith("sentence_transformers.") for m in files.config("modules.json"))
+    if (own_code or "AutoModel" in files.config("config.json").get("auto_map", {})) and not trust_remote_code:
+        raise _needs_trust(files.name)
+    return files
+
+
+def choose_view(requested: str | None, model: ModelFiles | None, default: str) -> str:
+    """The view asked for, or else the one that the model was trained on, or else the command's default."""
+    view = requested or (model and model.trained_view()) or default
+    check_choice("--view", view, VIEWS)
+    return view
+
+
+def _needs_trust(name: str) -> ToolretError:
+    return ToolretError(f"The model {name} runs code of its own. Read that code, then pass --trust-remote-code.")
+
+
+def _download(name: str, revision: str | None) -> Path:
+    import httpx2
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class QuietWhenCached(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options | {"delay": 2, "leave": False})  # type: ignore[no-untyped-call]
+
+    def fetch(ignore: list[str]) -> Path:
+        options: dict[str, Any] = {"revision": revision, "ignore_patterns": ignore, "tqdm_class": QuietWhenCached}
+        try:
+            return Path(snapshot_download(name, **options))
+        except (httpx2.HTTPError, OSError, ValueError) as error:
+            with suppress(OSError, ValueError):
+                return Path(snapshot_download(name, local_files_only=True, **options))
+            raise ToolretError(
+                f"{name} is not a folder here, and could not be fetched from the Hub ({first_line(error)}). "
+                "Check the name and the connection; for a gated or private model, set HF_TOKEN."
+            ) from None
+
+    folder = fetch([*_OTHER_RUNTIMES, "pytorch_model*.bin"])
+    return folder if any(folder.glob("*.safetensors")) else fetch(_OTHER_RUNTIMES)
+
+
+def _checksum(path: Path) -> str:
+    """A file's SHA-256, remembered for weights so large that reading them would dominate a warm run."""
+    status = path.stat()
+    if status.st_size < 2**28:
+        return file_sha256(path)
+    memo = (
+        cache_home() / "checksums" / digest(str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    )
+    if not memo.is_file():
+        with replacing(memo) as partial:
+            partial.write_text(file_sha256(path))
+    return memo.read_text()

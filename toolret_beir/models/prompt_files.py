@@ -1,0 +1,48 @@
+"""Prompts that the user can replace: TOML files of Jinja templates."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from toolret_beir.core.errors import UsageError, first_line
+
+_PACKAGED = Path(__file__).parent / "prompts"
+
+
+class _Example(msgspec.Struct, forbid_unknown_fields=True):
+    user: str
+    assistant: str
+
+
+class _Prompt(msgspec.Struct, forbid_unknown_fields=True):
+    user: str
+    system: str | None = None
+    examples: list[_Example] = []
+
+
+class PromptFile:
+    def __init__(self, default: str, path: Path | None, **trial_values: Any) -> None:
+        """Read the file, or the packaged one called `default`, and try it on `trial_values` to find faults early."""
+        from jinja2 import StrictUndefined, TemplateError
+        from jinja2.sandbox import SandboxedEnvironment
+
+        packaged = _PACKAGED / f"{default}.toml"
+        try:
+            self.prompt = msgspec.toml.decode((path or packaged).read_text("utf-8-sig"), type=_Prompt)
+            environment = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True)
+            self._system = environment.from_string(self.prompt.system or "")
+            self._user = environment.from_string(self.prompt.user)
+            self.messages(**trial_values)
+        except (OSError, UnicodeError, msgspec.DecodeError, TemplateError) as error:
+            raise UsageError(
+                f"The prompt {path} cannot be used ({first_line(error)}). It may refer to {', '.join(trial_values)}; "
+                f"start from a copy of {packaged}."
+            ) from None
+
+    def messages(self, **values: Any) -> list[dict[str, str]]:
+        turns = [("system", self._system.render(values))] if self.prompt.system else []
+        for example in self.prompt.examples:
+            turns += [("user", example.user), ("assistant", example.assistant)]
+        turns.append(("user", self._user.render(values)))
+        return [{"role": role, "content": content.strip()} for role, content in turns]

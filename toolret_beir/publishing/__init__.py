@@ -1,0 +1,1 @@
+"""A dataset as a Hub repo: its layout, its card and its upload."""

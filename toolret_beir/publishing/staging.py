@@ -1,0 +1,135 @@
+"""Laying a dataset out as the files of a Hub repo."""
+
+import copy
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.literals import map_strings
+from toolret_beir.core.records import Tool
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.keys import KeyHit, key_kinds, redact
+from toolret_beir.dataset.manifest import MANIFEST
+from toolret_beir.dataset.storage import negatives_path, read_negatives, write_beir
+from toolret_beir.dataset.views import render
+from toolret_beir.steps.exporting import Rows, usual_width
+from toolret_beir.support.files import file_sha256, write_json, write_jsonl
+from toolret_beir.support.parquet import row_groups, write_groups
+from toolret_beir.support.progress import log, track
+
+SHARD_BYTES = 256 * 2**20
+"""Of uncompressed rows."""
+
+
+@dataclass
+class Layout:
+    """What went into a staged folder, for its card."""
+
+    dataset: Dataset
+    view: str
+    set: str | None
+    renames: dict[str, str]
+    files: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    """Parquet paths by config, then by split."""
+    rows: dict[str, dict[str, int]] = field(default_factory=dict)
+    without_training_rows: int = 0
+
+
+def redact_records(dataset: Dataset, hits: list[KeyHit]) -> None:
+    """Redact in memory. Every file that goes up is made from these records, and the folder stays as it is."""
+    for records in (dataset.tools, dataset.queries):
+        if keyed := [identifier for identifier in records if key_kinds(identifier)]:
+            raise ToolretError(
+                f"{len(keyed)} ids look like keys, and ids are never changed. Change them in the source."
+            )
+    files: dict[str, dict[str, Any]] = {"corpus.jsonl": dataset.tools, "queries.jsonl": dataset.queries}
+    for hit in hits:
+        holder, name = (files[hit.file], hit.id) if hit.file in files else (vars(dataset), "manifest")
+        holder[name] = msgspec.convert(map_strings(msgspec.to_builtins(holder[name]), redact), type(holder[name]))
+    dataset.manifest.changes["redacted_records"] = len({(hit.file, hit.id) for hit in hits})
+
+
+def stage(source: Dataset, folder: Path, view: str, name: str | None, renames: dict[str, str]) -> Layout:
+    published = _as_published(source, view, name, renames)
+    layout = Layout(published, view, name, renames)
+    write_beir(published, folder)
+    write_json(folder / MANIFEST, published.manifest)
+
+    mined = list(source.manifest.negatives[name].splits) if name else []
+    with track("Writing the Hub layout", 1 + len(mined)) as advance:
+        for config, split, rows, schema in _beir_tables(published):
+            _write_table(layout, folder, config, split, rows, schema)
+        advance(1)
+        if name is None:
+            return layout
+        training = Rows(source, source.renderer(view), usual_width(source, name))
+        for split in mined:
+            new = renames.get(split, split)
+            write_jsonl(negatives_path(folder, name, new), read_negatives(source, name, split))
+            stored = map(msgspec.to_builtins, read_negatives(source, name, split))
+            _write_table(layout, folder, "negatives", new, stored, _negatives_schema())
+            _write_table(layout, folder, "training", new, training.of("n-tuple", read_negatives(source, name, split)))
+            advance(1)
+    layout.without_training_rows = len(training.left_out)
+    if training.left_out:
+        log.warning(
+            "%d queries have fewer than %d negatives, so they are in the config `negatives` but not in `training`.",
+            len(training.left_out),
+            training.width,
+        )
+    return layout
+
+
+def _as_published(source: Dataset, view: str, name: str | None, renames: dict[str, str]) -> Dataset:
+    tools = source.tools
+    if view != "raw":
+        tools = {i: Tool(id=i, title=t.title, text=render(t.text, view), metadata=t.metadata) for i, t in tools.items()}
+    qrels = {renames.get(split, split): labels for split, labels in source.qrels.items()}
+    published = replace(source, tools=tools, qrels=qrels, manifest=copy.deepcopy(source.manifest))
+    published.recount()
+    for described in published.manifest.sources:
+        described.skipped_files = {}  # The reasons quote files that are no part of the dataset.
+    sets = published.manifest.negatives = {name: published.manifest.negatives[name]} if name else {}
+    for record in sets.values():
+        record.fingerprint = published.fingerprint(instructions=bool(record.settings.get("instruction")))
+        record.splits = {renames.get(split, split): count for split, count in record.splits.items()}
+    return published
+
+
+def _beir_tables(dataset: Dataset) -> Iterator[tuple[str, str, Iterable[dict[str, Any]], Any]]:
+    tools, queries = dataset.tools.values(), dataset.queries.values()
+    for split, qrels in dataset.qrels.items():
+        labels = ({"query-id": q, "corpus-id": t, "score": n} for q, grades in qrels.items() for t, n in grades.items())
+        yield "default", split, labels, None
+    yield "corpus", "corpus", ({"_id": tool.id, "title": tool.title, "text": tool.text} for tool in tools), None
+    yield "queries", "queries", ({"_id": query.id, "text": query.text} for query in queries), None
+    # Not `instruction`: MTEB appends a config of that name to every query, unasked.
+    instructions = ({"query-id": query.id, "instruction": query.instruction} for query in queries if query.instruction)
+    yield "query-instructions", "queries", instructions, None
+
+
+def _negatives_schema() -> Any:
+    import pyarrow as pa
+
+    hit = {"corpus-id": pa.string(), "rank": pa.int64(), "score": pa.float64(), "teacher_score": pa.float64()}
+    hits = pa.list_(pa.struct(hit))
+    return pa.schema({"query-id": pa.string(), "positives": hits, "negatives": hits})
+
+
+def _write_table(
+    layout: Layout, folder: Path, config: str, split: str, rows: Iterable[dict[str, Any]], schema: Any = None
+) -> None:
+    groups = row_groups(rows, schema)
+    for number, first in enumerate(groups):
+        partial = folder / "data" / config / "partial"
+        partial.parent.mkdir(parents=True, exist_ok=True)
+        count = write_groups(partial, first, groups, SHARD_BYTES)
+        # Without the hash, `datasets` serves the old rows of a rebuilt local folder from its cache.
+        path = partial.rename(partial.with_name(f"{split}-{number:05d}-{file_sha256(partial)[:12]}.parquet"))
+        layout.files.setdefault(config, {}).setdefault(split, []).append(path.relative_to(folder).as_posix())
+        counts = layout.rows.setdefault(config, {})
+        counts[split] = counts.get(split, 0) + count

@@ -1,0 +1,94 @@
+"""FIRST (Reddy et al., arXiv:2406.15657): a language model orders a list by the logits of its first output token."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from string import ascii_uppercase
+
+from toolret_beir.core.errors import ToolretError
+from toolret_beir.models.files import ModelFiles
+from toolret_beir.models.language_model import LanguageModel
+from toolret_beir.models.prompt_files import PromptFile
+
+WINDOW, STEP = 20, 10
+
+_WORDS_PER_CANDIDATE = 300
+# What a model may attend to is often far more than it was trained to rank, or than fits in memory.
+_LONGEST_PROMPT = 8192
+
+
+def slide(count: int, score_window: Callable[[list[int]], Sequence[float]]) -> list[int]:
+    """Order `count` items by sorting a window that moves from the bottom to the top."""
+    order = list(range(count))
+    end = count
+    while end > 1:
+        start = max(0, end - WINDOW)
+        window = order[start:end]
+        scores = dict(zip(window, score_window(window), strict=True))
+        order[start:end] = sorted(window, key=lambda item: -scores[item])
+        end = end - STEP if start else 0
+    return order
+
+
+class FirstReranker:
+    def __init__(self, model: ModelFiles, prompt: Path | None = None) -> None:
+        self.prompt = PromptFile("first", prompt, query="", candidates=[("A", "")])
+        self.model = LanguageModel(model)
+        self.limit = min(self.model.context_length, _LONGEST_PROMPT) - 1
+        self.letters = self._letter_tokens()
+
+    def score(self, query: str, documents: Sequence[str]) -> list[float]:
+        order = slide(len(documents), lambda window: self.window_logits(query, [documents[item] for item in window]))
+        place = {item: rank for rank, item in enumerate(order)}
+        return [float(len(documents) - place[item]) for item in range(len(documents))]
+
+    def window_logits(self, query: str, documents: Sequence[str]) -> list[float]:
+        import torch
+
+        network = self.model.network
+        only_last = {"logits_to_keep": 1} if "logits_to_keep" in inspect.signature(network.forward).parameters else {}
+        with torch.inference_mode():
+            tokens = torch.tensor([self.fitted_prompt(query, documents)], device=network.device)
+            logits = network(input_ids=tokens, use_cache=False, **only_last).logits[0, -1]
+        return [float(logits[token]) for token in self.letters[: len(documents)]]
+
+    def fitted_prompt(self, query: str, documents: Sequence[str]) -> list[int]:
+        """The prompt's tokens, with the longest candidates cut until it fits the model's context."""
+        texts = [" ".join(document.split()[:_WORDS_PER_CANDIDATE]) for document in documents]
+        tokens = self.model.tokens(self._text(query, texts))
+        if len(tokens) <= self.limit:
+            return tokens
+        pieces = [self.model.tokens(text) for text in texts]
+        cap = max(map(len, pieces))
+        while len(tokens) > self.limit:
+            room = sum(min(len(piece), cap) for piece in pieces) - (len(tokens) - self.limit)
+            while cap > 0 and sum(min(len(piece), cap) for piece in pieces) > room:
+                cap -= 1
+            if cap == 0:
+                raise ToolretError(
+                    f"The query {query[:60]!r} leaves no room for candidates in {self.limit} tokens. "
+                    "Choose a model with a longer context."
+                )
+            cut = [
+                text if len(piece) <= cap else self.model.text(piece[:cap])
+                for text, piece in zip(texts, pieces, strict=True)
+            ]
+            tokens = self.model.tokens(self._text(query, cut))
+        return tokens
+
+    def _text(self, query: str, texts: Sequence[str]) -> str:
+        messages = self.prompt.messages(query=query, candidates=list(zip(ascii_uppercase, texts, strict=False)))
+        return self.model.chat_text(messages) + "["
+
+    def _letter_tokens(self) -> list[int]:
+        opening = self._text("query", ["candidate"])
+        before = self.model.tokens(opening)
+        letters = []
+        for letter in ascii_uppercase[:WINDOW]:
+            *same, token = self.model.tokens(opening + letter)
+            if same != before or token in letters:
+                raise ToolretError(
+                    f"This model's tokenizer has no single token for {letter} after '['. Choose another."
+                )
+            letters.append(token)
+        return letters

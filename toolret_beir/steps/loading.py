@@ -1,0 +1,143 @@
+"""The `load` and `mteb_task` functions: a dataset in the shapes that other libraries use."""
+
+import re
+from typing import Any, NamedTuple
+
+import msgspec
+
+from toolret_beir.converters.opening import open_dataset
+from toolret_beir.core.errors import check_choice, require_extra
+from toolret_beir.core.records import NegativeRow
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.storage import choose_set, read_negatives
+from toolret_beir.dataset.views import VIEWS, render
+from toolret_beir.support.files import StrPath, digest, portable_name
+from toolret_beir.support.progress import log
+
+SHAPES = ("beir", "datasets", "pandas")
+
+
+class Loaded(NamedTuple):
+    corpus: Any
+    queries: Any
+    qrels: Any
+    negatives: Any
+    """Empty if the split has none."""
+
+
+def load(
+    path_or_repo: StrPath,
+    split: str | None = None,
+    revision: str | None = None,
+    *,
+    format: str = "beir",
+    set: str | None = None,
+    view: str = "raw",
+    instruction: bool = False,
+) -> Loaded:
+    """The corpus, and one split's queries, labels and negatives, from a folder or a Hub repo.
+
+    `format` is `beir` (dicts by id, with lists of ids as negatives), `datasets` or `pandas` (the Hub's columns).
+    `split` defaults to `test`, or to the only split. `instruction` puts each query's instruction before its text.
+    """
+    check_choice("format", format, SHAPES)
+    check_choice("view", view, VIEWS)
+    dataset = open_dataset(path_or_repo, revision)
+    split = dataset.default_split(split)
+    corpus, queries, qrels = _beir_dicts(dataset, split, view, instruction)
+    rows = _negatives(dataset, split, set)
+    if format == "beir":
+        return Loaded(corpus, queries, qrels, {row.query_id: [hit.tool_id for hit in row.negatives] for row in rows})
+
+    tables: dict[tuple[str, ...], list[Any]] = {
+        ("_id", "title", "text"): [(tool_id, *fields.values()) for tool_id, fields in corpus.items()],
+        ("_id", "text"): list(queries.items()),
+        ("query-id", "corpus-id", "score"): [(q, *label) for q, grades in qrels.items() for label in grades.items()],
+        ("query-id", "positives", "negatives"): [tuple(msgspec.to_builtins(row).values()) for row in rows],
+    }
+    columns = ({name: [row[at] for row in table] for at, name in enumerate(names)} for names, table in tables.items())
+    if format == "pandas":
+        import pandas as pd
+
+        return Loaded(*map(pd.DataFrame, columns))
+    import datasets
+    import pyarrow as pa
+
+    # Left to make a fingerprint itself, `datasets` would import torch.
+    return Loaded(
+        *(
+            datasets.Dataset(datasets.table.InMemoryTable(pa.table(table)), fingerprint=digest(table))
+            for table in columns
+        )
+    )
+
+
+def mteb_task(
+    path_or_repo: StrPath,
+    split: str | None = None,
+    revision: str | None = None,
+    *,
+    instruction: bool = False,
+    view: str = "raw",
+    language: str = "eng-Latn",
+) -> Any:
+    """A retrieval task for `mteb.evaluate`. With `instruction`, each query's instruction stands before its text."""
+    check_choice("view", view, VIEWS)
+    require_extra("mteb", "mteb")
+    dataset = open_dataset(path_or_repo, revision)
+    chosen = dataset.default_split(split)
+    corpus, queries, qrels = _beir_dicts(dataset, chosen, view, instruction)
+
+    import datasets
+    from mteb import TaskMetadata
+    from mteb.abstasks.retrieval import AbsTaskRetrieval
+
+    # MTEB caches results under a task's name, so the name must change whenever the data does.
+    version = digest(dataset.fingerprint(instructions=instruction), view)[:8]
+    name = re.sub(r"\W+", "_", portable_name(path_or_repo)) + ("_instructed" if instruction else "")
+
+    class ToolRetrieval(AbsTaskRetrieval):  # type: ignore[misc]
+        metadata = TaskMetadata(
+            name=f"{name}_{version}",
+            description="Find the tools that a request needs.",
+            dataset={"path": portable_name(path_or_repo), "revision": revision or version},
+            type="Retrieval",
+            eval_splits=[chosen],
+            eval_langs=[language],
+            main_score="ndcg_at_10",
+        )
+
+        def load_data(self, *_: Any, **__: Any) -> None:
+            data = {
+                "corpus": datasets.Dataset.from_list([{"id": tool_id} | fields for tool_id, fields in corpus.items()]),
+                "queries": datasets.Dataset.from_dict({"id": list(queries), "text": list(queries.values())}),
+                "relevant_docs": qrels,
+                "top_ranked": None,
+            }
+            self.dataset = {"default": {chosen: data}}
+            self.data_loaded = True
+
+    return ToolRetrieval()
+
+
+def _beir_dicts(dataset: Dataset, split: str, view: str, instruction: bool) -> tuple[dict[str, Any], ...]:
+    qrels = dataset.split(split) if dataset.qrels else {}
+    dataset.require_queries(qrels)
+    if instruction:
+        dataset.require_instructions(qrels)
+    corpus = {tool.id: {"title": tool.title, "text": render(tool.text, view)} for tool in dataset.tools.values()}
+    return corpus, {query_id: dataset.queries[query_id].reading(instruction) for query_id in qrels}, qrels
+
+
+def _negatives(dataset: Dataset, split: str, requested: str | None) -> list[NegativeRow]:
+    if (
+        requested is None
+        and (stale := dataset.stale_sets())
+        and ("mined" in stale or len(dataset.manifest.negatives) == 1)
+    ):
+        log.warning("The negatives of %s are stale, so none are returned. Run mine-negatives again.", dataset.folder)
+        return []
+    name = choose_set(dataset, requested)
+    if requested is None and (name is None or split not in dataset.manifest.negatives[name].splits):
+        return []
+    return list(read_negatives(dataset, name, split))

@@ -1,0 +1,1 @@
+"""Files, progress, hardware and other plumbing that knows nothing of tools."""

@@ -1,0 +1,98 @@
+"""Writing files so that a reader never sees half of one."""
+
+import hashlib
+import os
+import tempfile
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from toolret_beir.core.errors import ToolretError
+
+StrPath = str | os.PathLike[str]
+
+# Legal inside a JSON string, but `str.splitlines` and some editors end a line at them.
+_LINE_BREAK_ESCAPES = [(char.encode(), b"\\u%04x" % ord(char)) for char in "\x85\u2028\u2029"]
+_ENCODER = msgspec.json.Encoder()
+
+
+def cache_home() -> Path:
+    if chosen := os.environ.get("TOOLRET_BEIR_CACHE"):
+        return Path(chosen).expanduser()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "toolret-beir"
+
+
+def locked(path: Path) -> AbstractContextManager[object]:
+    """A lock on `path` between processes. Its file lives in the cache, to keep dataset folders clean."""
+    from filelock import FileLock
+
+    locks = cache_home() / "locks"
+    try:
+        locks.mkdir(parents=True, exist_ok=True)
+    except OSError:  # A container's home may be read-only, and converting needs no cache.
+        locks = Path(tempfile.gettempdir())
+    return FileLock(locks / digest(str(path.resolve())))
+
+
+def digest(*values: Any) -> str:
+    return hashlib.sha256(msgspec.json.encode(values, order="deterministic")).hexdigest()[:32]
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write to. It takes the place of `path` if the block succeeds."""
+    if path.is_dir():
+        raise ToolretError(f"{path} is a folder. Name a file to write.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def json_line(record: Any) -> bytes:
+    line = _ENCODER.encode(record)
+    if not line.isascii():
+        for raw, escaped in _LINE_BREAK_ESCAPES:
+            line = line.replace(raw, escaped)
+    return line + b"\n"
+
+
+def write_jsonl(path: Path, records: Iterable[Any]) -> int:
+    """Returns the number of lines."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    count = 0
+    with path.open("wb") as file:
+        for record in records:
+            file.write(json_line(record))
+            count += 1
+    return count
+
+
+def write_json(path: Path, value: Any) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(msgspec.json.format(_ENCODER.encode(value), indent=2) + b"\n")
+
+
+def as_list_of(value: Any) -> list[Any]:
+    """Let a caller pass one path or name where several are allowed."""
+    if value is None:
+        return []
+    return [value] if isinstance(value, str | os.PathLike | Mapping) else list(value)
+
+
+def portable_name(reference: StrPath) -> str:
+    """How a path, model or repo is recorded: a local path by its last part only."""
+    path = Path(reference).expanduser()
+    return Path(os.path.normpath(path.absolute())).name if path.exists() else os.fspath(reference)
