@@ -12,7 +12,7 @@ import numpy as np
 from common import MODEL, OURS, measure, parser, processor
 
 import toolret_beir as tb
-from toolret_beir.miners.rules import Rules
+from toolret_beir.miners.rules import MiningRules
 from toolret_beir.models.embedding.cache import text_keys
 from toolret_beir.models.embedding.embedder import SHARD_TEXTS, Embedder
 
@@ -79,8 +79,8 @@ if options.prepare:
 if not work.exists():
     # In a process of its own, or the measured ones would inherit its peak memory.
     measure(sys.executable, *sys.argv, "--prepare")
-bare = measure(sys.executable, "-c", BARE, work / "document.npy", work / "query.npy", Rules().first_depth())
+bare = measure(sys.executable, "-c", BARE, work / "document.npy", work / "query.npy", MiningRules().first_depth())
 ours = measure(*OURS, "mine-negatives", work / "data", "--cache-dir", work / "cache")
-print(f"{processor()}: {options.queries:,} queries, {options.tools:,} tools, depth {Rules().first_depth()}")
+print(f"{processor()}: {options.queries:,} queries, {options.tools:,} tools, depth {MiningRules().first_depth()}")
 print(f"bare FAISS {bare.seconds:.1f} s; ours {ours.seconds:.1f} s and {ours.megabytes:.0f} MB")
 print(f"ratio {ours.seconds / bare.seconds:.2f}")

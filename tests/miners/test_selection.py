@@ -6,7 +6,7 @@ import pytest
 from toolret_beir.core.records import Query, Tool
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.miners.mining import Miner
-from toolret_beir.miners.rules import Rules
+from toolret_beir.miners.rules import MiningRules
 from toolret_beir.retrieval.dense import DenseRanker
 
 
@@ -25,10 +25,12 @@ def mine(tools, queries, qrels, texts=None, twins=None, teacher=None, **rules):
             for split, labels in qrels.items()
         },
     )
-    miner = Miner(dataset, tool_ids, query_ids, DenseRanker(unit(tools), unit(queries)), Rules(**rules), twins, teacher)
+    miner = Miner(
+        dataset, tool_ids, query_ids, DenseRanker(unit(tools), unit(queries)), MiningRules(**rules), twins, teacher
+    )
     rows = list(miner.mine("train", lambda _: None))
-    assert miner.tally.examined == sum(len(row.negatives) for row in rows) + miner.tally.rejected.total()
-    return [[int(hit.tool_id[1:]) for hit in row.negatives] for row in rows], miner.tally
+    assert miner.stats.examined == sum(len(row.negatives) for row in rows) + miner.stats.rejected.total()
+    return [[int(hit.tool_id[1:]) for hit in row.negatives] for row in rows], miner.stats
 
 
 class SameTens:
@@ -83,8 +85,8 @@ FAN = [[np.cos(angle), np.sin(angle)] for angle in np.linspace(0, 3, 100)]
 
 
 def test_a_small_corpus_leaves_a_query_short_but_never_padded():
-    found, tally = mine(FAN[:4], [[1, 0]], {"train": {0: [1]}})
-    assert (found, tally.short) == ([[0, 2, 3]], {"q0": 3})
+    found, stats = mine(FAN[:4], [[1, 0]], {"train": {0: [1]}})
+    assert (found, stats.short) == ([[0, 2, 3]], {"q0": 3})
 
 
 def test_many_positives_do_not_use_up_the_candidates():

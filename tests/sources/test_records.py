@@ -154,7 +154,7 @@ def test_any_cells_survive_any_delimiter(rows, delimiter):
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(st.data())
 def test_no_value_in_any_column_crashes_a_converter(data):
-    from toolret_beir.converters.formats import SHAPES
+    from toolret_beir.converters.formats import FILE_KINDS
     from toolret_beir.converters.formats.base import Context, Example, Row, Skip
     from toolret_beir.core.records import Tool
 
@@ -163,11 +163,11 @@ def test_no_value_in_any_column_crashes_a_converter(data):
     values = st.recursive(
         leaves, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(keys, inner, max_size=3), max_leaves=6
     )
-    for shape in SHAPES:
-        row = Row({column: data.draw(values) for column in (*shape.required, *shape.optional)})
+    for kind in FILE_KINDS:
+        row = Row({column: data.draw(values) for column in (*kind.required, *kind.optional)})
         row.original = dict(row)
         try:
-            outcomes = list(shape.convert(row, Context()))
+            outcomes = list(kind.convert(row, Context()))
         except Skip as skip:
             outcomes = [skip]
         assert all(isinstance(outcome, Example | Tool | Skip) for outcome in outcomes)

@@ -51,10 +51,10 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(built_demo, tmp_path, mon
         on_save(self, *arguments, **named)
         raise KeyboardInterrupt
 
-    on_save = running._Watcher.on_save
+    on_save = running._ProgressAndCheckpoints.on_save
     with monkeypatch.context() as patch:
         patch.setattr(running, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-        patch.setattr(running._Watcher, "on_save", save_then_stop)
+        patch.setattr(running._ProgressAndCheckpoints, "on_save", save_then_stop)
         with pytest.raises(KeyboardInterrupt):
             tb.train(built_demo, tmp_path / "resumed", **options)
     assert not (tmp_path / "resumed").exists()

@@ -4,11 +4,11 @@ import os
 import re
 from pathlib import Path
 
-from toolret_beir.converters.pipeline.assembly import Assembly
+from toolret_beir.converters.pipeline.builder import DatasetBuilder
 from toolret_beir.converters.pipeline.reading import SourceSpec, read_sources
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.storage import CORPUS, PUBLISHED_FILE, QUERIES, is_beir_folder, read_rows
+from toolret_beir.dataset.storage import CORPUS, PUBLISHED_FILE, QUERIES, is_beir_folder, read_folder
 from toolret_beir.sources.locating import HUB_PREFIX
 from toolret_beir.support.files import StrPath
 from toolret_beir.support.progress import log
@@ -33,14 +33,14 @@ def open_dataset(reference: StrPath, revision: str | None = None) -> Dataset:
         raise UsageError(f"A revision applies only to a Hub repo. For one, write {HUB_PREFIX}USER/NAME.")
 
     if is_beir_folder(folder):
-        return read_rows(folder).as_dataset()
+        return read_folder(folder).as_dataset()
     try:
         sources = read_sources([SourceSpec(path=source)])
     except ToolretError as error:
         if not folder.exists():
             raise
         raise ToolretError(f"{reference} is not a dataset as it stands; `convert` it first. {error}") from None
-    dataset = Assembly(sources).dataset({"test": 1.0})
+    dataset = DatasetBuilder(sources).dataset({"test": 1.0})
     if dropped := sum(drop.turn is None for drop in sources[0].account()):
         log.warning("%s: %d rows gave nothing. To see why, convert it.", reference, dropped)
     return dataset

@@ -29,7 +29,7 @@ class Query(Struct, eq=False, kw_only=True, gc=False):
     def instruction(self) -> str:
         return str(self.metadata.get("instruction") or "")
 
-    def reading(self, instruction: bool) -> str:
+    def model_input(self, instruction: bool) -> str:
         """What a model reads: the text, after its instruction if that is wanted and there is one."""
         return f"{self.instruction} {self.text}" if instruction and self.instruction else self.text
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from toolret_beir.core.ids import query_id
 from toolret_beir.core.records import Query, split_precedence
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.model_written import Written
+from toolret_beir.dataset.model_written import WrittenText
 from toolret_beir.dataset.splitting import assign_splits
 
 
-def apply_written(dataset: Dataset, entries: Sequence[Written]) -> int:
+def apply_written(dataset: Dataset, entries: Sequence[WrittenText]) -> int:
     """Add the queries, then the instructions. Returns how many entries had no place."""
     placed = _add_queries(dataset, [entry for entry in entries if entry.kind == "query"])
     for entry in entries:
@@ -20,7 +20,7 @@ def apply_written(dataset: Dataset, entries: Sequence[Written]) -> int:
     return len(entries) - placed
 
 
-def _add_queries(dataset: Dataset, entries: list[Written]) -> int:
+def _add_queries(dataset: Dataset, entries: list[WrittenText]) -> int:
     labels: dict[str, dict[str, int]] = {}
     for entry in entries:
         if entry.subject not in dataset.tools:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.storage import FolderRows, read_rows
+from toolret_beir.dataset.storage import FolderContents, read_folder
 from toolret_beir.support.files import StrPath
 
 _EXAMPLES = 5
@@ -30,7 +30,7 @@ def finding(check: str, message: str, offenders: Iterable[str]) -> Iterator[Find
         yield Finding(check, len(listed), message, listed[:_EXAMPLES])
 
 
-def find_errors(rows: FolderRows) -> Iterator[Finding]:
+def find_errors(rows: FolderContents) -> Iterator[Finding]:
     tools, queries = Counter(tool.id for tool in rows.tools), Counter(query.id for query in rows.queries)
     for name, ids in (("corpus.jsonl", tools), ("queries.jsonl", queries)):
         yield from finding("repeated_ids", f"ids stand more than once in {name}", (i for i, n in ids.items() if n > 1))
@@ -55,7 +55,7 @@ def find_errors(rows: FolderRows) -> Iterator[Finding]:
 
 def read_own_folder(directory: StrPath) -> Dataset:
     """A folder that `convert` wrote, checked so that later steps can trust its ids."""
-    rows = read_rows(Path(directory))
+    rows = read_folder(Path(directory))
     remedy = f"toolret-beir convert {directory} --out NEW_DIR"
     if rows.manifest is None:
         raise ToolretError(f"{directory} was not written by toolret-beir. Convert it first: {remedy}")

@@ -5,10 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from toolret_beir.dataset.storage import LEDGER, read_jsonl
+from toolret_beir.dataset.storage import MODEL_WRITTEN, read_jsonl
 
 
-class Written(Struct, frozen=True):
+class WrittenText(Struct, frozen=True):
     kind: Literal["instruction", "query"]
     subject: str
     """The id of the query that an instruction is for, or of the tool that a query is for."""
@@ -16,5 +16,5 @@ class Written(Struct, frozen=True):
     model: str
 
 
-def read_ledger(folder: Path) -> list[Written]:
-    return list(read_jsonl(folder / LEDGER, Written)) if (folder / LEDGER).is_file() else []
+def read_model_written(folder: Path) -> list[WrittenText]:
+    return list(read_jsonl(folder / MODEL_WRITTEN, WrittenText)) if (folder / MODEL_WRITTEN).is_file() else []

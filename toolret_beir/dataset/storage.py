@@ -15,10 +15,10 @@ from toolret_beir.core.literals import encodable, map_strings
 from toolret_beir.core.records import NegativeRow, Qrels, Query, Tool, split_precedence
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.manifest import MANIFEST, Manifest, read_manifest
-from toolret_beir.dataset.transaction import Change, recover
+from toolret_beir.dataset.transaction import Transaction, recover
 from toolret_beir.support.files import StrPath, write_json, write_jsonl
 
-CORPUS, QUERIES, DROPPED, LEDGER = "corpus.jsonl", "queries.jsonl", "dropped.jsonl", "model-written.jsonl"
+CORPUS, QUERIES, DROPPED, MODEL_WRITTEN = "corpus.jsonl", "queries.jsonl", "dropped.jsonl", "model-written.jsonl"
 PUBLISHED_FILE = re.compile(rf"{CORPUS}|{QUERIES}|{MANIFEST}|qrels/[^/]+\.tsv|negatives/\w+/\w+\.jsonl")
 
 Label = tuple[str, str, int]
@@ -26,7 +26,7 @@ Record = TypeVar("Record")
 
 
 @dataclass
-class FolderRows:
+class FolderContents:
     """A BEIR folder as it stands, repeats and all."""
 
     folder: Path
@@ -56,18 +56,18 @@ def check_not_a_dataset_file(path: StrPath) -> None:
     path = Path(path).resolve()
     for folder in path.parents[:3]:
         name = path.relative_to(folder).as_posix()
-        if (PUBLISHED_FILE.fullmatch(name) or name in (DROPPED, LEDGER)) and (folder / CORPUS).is_file():
+        if (PUBLISHED_FILE.fullmatch(name) or name in (DROPPED, MODEL_WRITTEN)) and (folder / CORPUS).is_file():
             raise UsageError(f"{path} is a file of the dataset {folder}. Choose another name.")
 
 
-def read_rows(folder: Path) -> FolderRows:
+def read_folder(folder: Path) -> FolderContents:
     if not is_beir_folder(folder):
         problem = f"has no {CORPUS} and {QUERIES}" if folder.is_dir() else "is not a folder"
         raise ToolretError(f"{folder} {problem}. Make a dataset folder with: toolret-beir convert SOURCE --out DIR")
     manifest = read_manifest(folder)
     splits = sorted((path.stem for path in folder.glob("qrels/[!.]*.tsv")), key=split_precedence)
     unfit: list[str] = []
-    return FolderRows(
+    return FolderContents(
         folder,
         list(read_jsonl(folder / CORPUS, Tool)),
         list(read_jsonl(folder / QUERIES, Query)),
@@ -136,7 +136,7 @@ def write_beir(dataset: Dataset, folder: Path) -> None:
             writer.writerows((query_id, *label) for query_id, grades in qrels.items() for label in grades.items())
 
 
-def stage_dataset(dataset: Dataset, change: Change) -> None:
+def stage_dataset(dataset: Dataset, change: Transaction) -> None:
     change.replaces.append("qrels/*.tsv")
     write_beir(dataset, change.staging)
     write_json(change.staging / MANIFEST, dataset.manifest)

@@ -19,7 +19,7 @@ _STAGING, _COMMITTED, _REMOVALS = ".staging", ".committed", ".removals.json"
 
 
 @dataclass
-class Change:
+class Transaction:
     staging: Path
     """Write new files here, at their paths within the folder."""
     replaces: list[str] = field(default_factory=list)
@@ -27,7 +27,7 @@ class Change:
 
 
 @contextmanager
-def changing(folder: Path) -> Iterator[Change]:
+def transaction(folder: Path) -> Iterator[Transaction]:
     """Hold the folder's lock, and apply the yielded change if the block succeeds."""
     with locked(folder):
         _finish(folder)
@@ -36,7 +36,7 @@ def changing(folder: Path) -> Iterator[Change]:
         shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir(parents=True)
         try:
-            change = Change(staging)
+            change = Transaction(staging)
             yield change
             if is_new:
                 staging.rename(folder)
@@ -57,7 +57,7 @@ def recover(folder: Path) -> None:
             _finish(folder)
 
 
-def is_vacant(folder: Path) -> bool:
+def is_empty_or_absent(folder: Path) -> bool:
     return not folder.exists() or (folder.is_dir() and all(entry.name == _STAGING for entry in folder.iterdir()))
 
 

@@ -41,7 +41,7 @@ def retrieve(
         )
         settings["model"] = embedder.record()
     if tokenizer is not None:
-        rankers["bm25"] = LexicalRanker(texts, [query.reading(instruction) for query in queries], tokenizer)
+        rankers["bm25"] = LexicalRanker(texts, [query.model_input(instruction) for query in queries], tokenizer)
         settings["tokenizer"] = tokenizer_name(tokenizer)
 
     run = Run({}, {"retriever": " + ".join(rankers)} | settings)

@@ -10,7 +10,7 @@ from typing import Literal
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.records import Tool, positives
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.model_written import Written
+from toolret_beir.dataset.model_written import WrittenText
 from toolret_beir.dataset.views import render_tool
 from toolret_beir.instructions.replies import ReplyCache, cleaned, fault_of
 from toolret_beir.models.language_model import Messages
@@ -74,19 +74,19 @@ def query_jobs(dataset: Dataset, count: int) -> list[Job]:
     ]
 
 
-class Workshop:
+class JobRunner:
     """Runs jobs, and holds what they gave even if one of them stops the run."""
 
     def __init__(self, writer: Writer, model: str, identity: str, prompt: PromptFile, cache: ReplyCache) -> None:
         self.writer, self.model, self.identity, self.prompt, self.cache = writer, model, identity, prompt, cache
         self.failed: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
-        self._written: dict[int, list[Written]] = {}
+        self._written: dict[int, list[WrittenText]] = {}
         self._counting = threading.Lock()
         self._stopping = threading.Event()
 
     @property
-    def written(self) -> list[Written]:
+    def written(self) -> list[WrittenText]:
         """In the order of the jobs, whichever finished first."""
         return [entry for number in sorted(self._written) for entry in self._written[number]]
 
@@ -106,7 +106,7 @@ class Workshop:
     def _do(self, number: int, job: Job) -> None:
         try:
             for text in self._texts(job):
-                self._written.setdefault(number, []).append(Written(job.kind, job.subject, text, self.model))
+                self._written.setdefault(number, []).append(WrittenText(job.kind, job.subject, text, self.model))
         except BaseException:
             self._stopping.set()
             raise

@@ -9,8 +9,8 @@ import numpy as np
 
 from toolret_beir.core.records import Hit, NegativeRow, positives
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.miners.rules import Rules
-from toolret_beir.miners.selection import Choice, Request, Teacher, choose
+from toolret_beir.miners.rules import MiningRules
+from toolret_beir.miners.selection import MiningQuery, Selection, Teacher, choose
 from toolret_beir.miners.twins import TwinFinder
 from toolret_beir.retrieval import Ranker, Ranking
 
@@ -22,7 +22,7 @@ _HITS_PER_SEARCH = 2**20
 
 
 @dataclass
-class Tally:
+class MiningStats:
     examined: int = 0
     rejected: Counter[str] = field(default_factory=Counter)
     short: dict[str, int] = field(default_factory=dict)
@@ -37,17 +37,17 @@ class Miner:
         tool_ids: list[str],
         query_ids: list[str],
         ranker: Ranker,
-        rules: Rules,
+        rules: MiningRules,
         twins: TwinFinder | None = None,
         teacher: PairScorer | None = None,
     ) -> None:
         """`ranker` numbers the tools and the queries as `tool_ids` and `query_ids` list them."""
         self.dataset, self.tool_ids, self.query_ids = dataset, tool_ids, query_ids
         self.ranker, self.rules, self.twins, self.teacher = ranker, rules, twins, teacher
-        self.tally = Tally()
+        self.stats = MiningStats()
         self._tool_number = {tool_id: number for number, tool_id in enumerate(tool_ids)}
         self._query_number = {query_id: number for number, query_id in enumerate(query_ids)}
-        self._barred = dataset.positives_by_text()
+        self._known_positives = dataset.positives_by_text()
 
     def mine(self, split: str, advance: Callable[[int], None]) -> Iterator[NegativeRow]:
         labelled = [query_id for query_id, grades in self.dataset.qrels[split].items() if positives(grades)]
@@ -75,12 +75,12 @@ class Miner:
                         yield request.query_id, self._row(request, scores, ranking, choice)
             depth *= 4
 
-    def _request(self, query_id: str, split: str) -> tuple[Request, list[float]]:
+    def _request(self, query_id: str, split: str) -> tuple[MiningQuery, list[float]]:
         number = self._query_number[query_id]
         tools = [self._tool_number[tool_id] for tool_id in positives(self.dataset.qrels[split][query_id])]
         scores: list[float] = self.ranker.score(number, np.array(tools)).tolist()
-        barred = {self._tool_number[tool_id] for tool_id in self._barred[query_id]}
-        return Request(query_id, tools, min(scores), barred, self._teacher_for(number)), scores
+        known_positives = {self._tool_number[tool_id] for tool_id in self._known_positives[query_id]}
+        return MiningQuery(query_id, tools, min(scores), known_positives, self._teacher_for(number)), scores
 
     def _teacher_for(self, query: int) -> Teacher | None:
         if (score_pairs := self.teacher) is None:
@@ -94,7 +94,9 @@ class Miner:
 
         return teacher
 
-    def _row(self, request: Request, positive_scores: list[float], ranking: Ranking, choice: Choice) -> NegativeRow:
+    def _row(
+        self, request: MiningQuery, positive_scores: list[float], ranking: Ranking, choice: Selection
+    ) -> NegativeRow:
         listed: list[int] = ranking.tools.tolist()
         scores: list[float] = ranking.scores.tolist()
         right = [
@@ -107,12 +109,12 @@ class Miner:
             for hit, score in zip([*right, *wrong], request.teacher(tools), strict=True):
                 hit.teacher_score = score
 
-        tally = self.tally
-        tally.examined += choice.examined
+        stats = self.stats
+        stats.examined += choice.examined
         for reason, count in choice.rejected.items():
-            tally.rejected[reason] += count
-        tally.positive_scores.extend(positive_scores)
-        tally.negative_scores.extend([scores[place] for place in choice.places])
+            stats.rejected[reason] += count
+        stats.positive_scores.extend(positive_scores)
+        stats.negative_scores.extend([scores[place] for place in choice.places])
         if len(wrong) < self.rules.num_negatives:
-            tally.short[request.query_id] = len(wrong)
+            stats.short[request.query_id] = len(wrong)
         return NegativeRow(request.query_id, right, wrong)

@@ -10,7 +10,7 @@ SAMPLINGS = ("top", "random")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rules:
+class MiningRules:
     num_negatives: int = 10
     candidates: str = "dense"
     min_rank: int = 1

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from toolret_beir.miners.rules import Rules
+from toolret_beir.miners.rules import MiningRules
 from toolret_beir.miners.twins import TwinFinder
 from toolret_beir.retrieval import Ranking
 
@@ -19,24 +19,24 @@ Teacher = Callable[[Sequence[int]], list[float]]
 
 
 @dataclass(slots=True)
-class Request:
+class MiningQuery:
     query_id: str
     positives: list[int]
     lowest_positive: float
-    barred: set[int]
+    known_positives: set[int]
     """The positives of this query, and of any with the same text, in every split."""
     teacher: Teacher | None = None
 
 
 @dataclass(slots=True)
-class Choice:
+class Selection:
     places: list[int] = field(default_factory=list)
     """Where the negatives stand in the ranking, from 0."""
     rejected: Counter[str] = field(default_factory=Counter)
     examined: int = 0
 
 
-def choose(request: Request, ranking: Ranking, rules: Rules, twins: TwinFinder | None) -> Choice | None:
+def choose(request: MiningQuery, ranking: Ranking, rules: MiningRules, twins: TwinFinder | None) -> Selection | None:
     """The query's negatives, or None if the ranking must go deeper to decide them."""
     tools, scores = ranking.tools[: rules.max_rank], ranking.scores[: rules.max_rank]
     final = ranking.complete or len(tools) == rules.max_rank
@@ -53,7 +53,7 @@ def choose(request: Request, ranking: Ranking, rules: Rules, twins: TwinFinder |
         verdicts[scores > rules.max_score] = REASONS.index("score_bounds")
     verdicts[: rules.min_rank - 1] = REASONS.index("rank_window")
     early: list[int] = verdicts.tolist()
-    eligible = [place for place, tool in enumerate(listed) if early[place] < 0 and tool not in request.barred]
+    eligible = [place for place, tool in enumerate(listed) if early[place] < 0 and tool not in request.known_positives]
 
     reach = 0
     if rules.sampling == "random":
@@ -72,33 +72,35 @@ def choose(request: Request, ranking: Ranking, rules: Rules, twins: TwinFinder |
     else:
         reach = len(listed)
     for place in range(reach):
-        if listed[place] in request.barred or early[place] >= 0:
-            choice.rejected["positive" if listed[place] in request.barred else REASONS[early[place]]] += 1
+        if listed[place] in request.known_positives or early[place] >= 0:
+            choice.rejected["positive" if listed[place] in request.known_positives else REASONS[early[place]]] += 1
             choice.examined += 1
     choice.places.sort()
     return choice
 
 
-def _walk(request: Request, listed: list[int], eligible: list[int], rules: Rules, twins: TwinFinder | None) -> Choice:
+def _walk(
+    request: MiningQuery, listed: list[int], eligible: list[int], rules: MiningRules, twins: TwinFinder | None
+) -> Selection:
     """Apply the costly rules, to a few more candidates at a time than are still needed."""
-    choice = Choice()
+    choice = Selection()
     chosen: list[int] = []
     start = 0
     while start < len(eligible) and len(chosen) < rules.num_negatives:
         places = eligible[start : start + rules.num_negatives - len(chosen) + 4]
         start += len(places)
         batch = [listed[place] for place in places]
-        similar = twins.suspects(batch, [*request.barred, *chosen, *batch]) if twins else {}
+        similar = twins.suspects(batch, [*request.known_positives, *chosen, *batch]) if twins else {}
         suspect = _suspected_by_teacher(request, batch, rules)
         for place, tool in zip(places, batch, strict=True):
             if len(chosen) == rules.num_negatives:
                 break
             choice.examined += 1
-            rivals = [other for other in similar.get(tool, ()) if other in request.barred or other in chosen]
+            rivals = [other for other in similar.get(tool, ()) if other in request.known_positives or other in chosen]
             twin = next((other for other in rivals if twins.are_twins(tool, other)), None) if rivals and twins else None
             if twin is not None:
                 # `suspects` lists the positives first.
-                choice.rejected["twin_of_positive" if twin in request.barred else "twin_of_negative"] += 1
+                choice.rejected["twin_of_positive" if twin in request.known_positives else "twin_of_negative"] += 1
             elif tool in suspect:
                 choice.rejected["teacher"] += 1
             else:
@@ -107,7 +109,7 @@ def _walk(request: Request, listed: list[int], eligible: list[int], rules: Rules
     return choice
 
 
-def _suspected_by_teacher(request: Request, tools: list[int], rules: Rules) -> set[int]:
+def _suspected_by_teacher(request: MiningQuery, tools: list[int], rules: MiningRules) -> set[int]:
     if request.teacher is None:
         return set()
     scores = request.teacher([*tools, *request.positives])

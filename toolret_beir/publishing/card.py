@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from toolret_beir.dataset.manifest import Manifest, SourceRecord
-from toolret_beir.publishing.licensing import card_license, reservations
+from toolret_beir.publishing.licensing import card_license, rights_concerns
 from toolret_beir.publishing.staging import Layout
 from toolret_beir.sources.known import KNOWN_SOURCES
 from toolret_beir.sources.locating import HUB_PREFIX
@@ -77,7 +77,7 @@ def _body(layout: Layout, repo_id: str) -> str:
         manifest=manifest,
         split="test" if "test" in splits else splits[-1] if splits else None,
         mined=manifest.negatives.get(layout.set or ""),
-        reservations=reservations(manifest.sources),
+        rights_concerns=rights_concerns(manifest.sources),
         origins=(known := list(dict.fromkeys(filter(None, origins)))),
         lookalikes=[source for source in dict.fromkeys(filter(None, lookalikes)) if source not in known],
         recipe=_indented(rebuilding_recipe(manifest, layout, repo_id)),

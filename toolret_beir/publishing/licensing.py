@@ -15,7 +15,7 @@ def _is_declared(source: SourceRecord) -> bool:
     return (source.license or "unknown").lower() != "unknown"
 
 
-def reservations(sources: list[SourceRecord]) -> list[str]:
+def rights_concerns(sources: list[SourceRecord]) -> list[str]:
     """Each reason why the data may not be the user's to publish."""
     undeclared = [f"{source.name} declares no licence" for source in sources if not _is_declared(source)]
     return undeclared + [f"{source.name} is gated on the Hub" for source in sources if source.gated]

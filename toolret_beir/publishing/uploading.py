@@ -25,8 +25,8 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Landing:
-    commit: str
+class Commit:
+    sha: str
     revision: str
     changed: bool
     removed: tuple[str, ...]
@@ -52,7 +52,7 @@ class Upload:
         self.removals: tuple[str, ...] = ()
         self._sent = False
 
-    def run(self, card_for: Callable[[str], str]) -> Landing:
+    def run(self, card_for: Callable[[str], str]) -> Commit:
         """`card_for` makes the card from the one that the repo has."""
         remote = self.remote
         if remote.head() is None:
@@ -74,13 +74,13 @@ class Upload:
                     **remote.where, branch=self.branch, revision=parent.commit, exist_ok=True
                 )
             )
-        landing = Landing(parent.commit, self.branch, False, ()) if unchanged else retried(lambda: self._commit(parent))
-        if not unchanged and not self._holds_ours(remote.files(landing.commit)):
+        commit = Commit(parent.commit, self.branch, False, ()) if unchanged else retried(lambda: self._commit(parent))
+        if not unchanged and not self._holds_ours(remote.files(commit.sha)):
             raise ToolretError(f"After the commit, the files of {remote.repo_id} differ from those sent. Push again.")
         if tag := self.target.tag:
-            retried(lambda: remote.api.create_tag(**remote.where, tag=tag, revision=landing.commit, exist_ok=True))
-            self._check_tag(landing.commit)  # `exist_ok` hides a tag that appeared on another commit meanwhile.
-        return landing
+            retried(lambda: remote.api.create_tag(**remote.where, tag=tag, revision=commit.sha, exist_ok=True))
+            self._check_tag(commit.sha)  # `exist_ok` hides a tag that appeared on another commit meanwhile.
+        return commit
 
     def _outdated(self, existing: dict[str, RepoFile], parent: Head) -> tuple[str, ...]:
         """The files that an earlier push wrote and this one does not. Other files are neither removed nor replaced."""
@@ -108,11 +108,11 @@ class Upload:
                 f"The tag {self.target.tag} is on another commit, {tagged.commit[:8]}. Choose a new tag."
             )
 
-    def _commit(self, parent: Head) -> Landing:
+    def _commit(self, parent: Head) -> Commit:
         """One attempt. An earlier one whose reply was lost may have landed, so that is looked for first."""
         title = f"Update the dataset ({digest([file_sha256(self.folder / path) for path in self.paths])[:12]})"
-        if (self._sent or self.target.create_pr) and (landed := self._find_landed(title)):
-            return landed
+        if (self._sent or self.target.create_pr) and (earlier := self._find_earlier_commit(title)):
+            return earlier
         additions = [CommitOperationAdd(path, self.folder / path) for path in self.paths]
         log.info("Uploading %d files", len(additions))
         self._sent = True
@@ -128,14 +128,14 @@ class Upload:
             )
         except Exception as error:
             # A slow first attempt can land between our look and our second attempt.
-            if status_of(error) == 412 and (landed := self._find_landed(title)):
-                return landed
+            if status_of(error) == 412 and (earlier := self._find_earlier_commit(title)):
+                return earlier
             raise
-        return Landing(info.oid, info.pr_revision or self.branch, True, self.removals)
+        return Commit(info.oid, info.pr_revision or self.branch, True, self.removals)
 
-    def _find_landed(self, title: str) -> Landing | None:
+    def _find_earlier_commit(self, title: str) -> Commit | None:
         for revision in self.remote.open_pull_requests(title) if self.target.create_pr else [self.branch]:
             head = self.remote.head(revision)
             if head is not None and self._holds_ours(self.remote.files(head.commit)):
-                return Landing(head.commit, revision, self._sent, self.removals)
+                return Commit(head.commit, revision, self._sent, self.removals)
         return None

@@ -28,7 +28,7 @@ class SourceFile:
 
 
 @dataclass
-class Located:
+class SourceFiles:
     name: str
     files: list[SourceFile] = field(default_factory=list)
     hub: dict[str, str] = field(default_factory=dict)
@@ -40,14 +40,16 @@ class Located:
     known_as: str | None = None
 
 
-def locate(source: str) -> Located:
+def locate(source: str) -> SourceFiles:
     if source.startswith("hf://"):
         return _download([source])
     path = Path(source).expanduser()
     if path.is_dir():
         return _folder(path)
     if path.is_file():
-        return Located(_DATA_FILE.sub("", path.name), [SourceFile(path, PurePosixPath(path.name))], inside=path.name)
+        return SourceFiles(
+            _DATA_FILE.sub("", path.name), [SourceFile(path, PurePosixPath(path.name))], inside=path.name
+        )
     if source in KNOWN_SOURCES and KNOWN_SOURCES[source].repos:
         located = _download([HUB_PREFIX + repo for repo in KNOWN_SOURCES[source].repos])
         located.name = source
@@ -58,7 +60,7 @@ def locate(source: str) -> Located:
     )
 
 
-def _folder(path: Path) -> Located:
+def _folder(path: Path) -> SourceFiles:
     recover(path)
     names = [file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file()]
     unread = [
@@ -67,7 +69,7 @@ def _folder(path: Path) -> Located:
     files, others = (
         [SourceFile(path / n, PurePosixPath(n)) for n in group] for group in (data_files(names, str(path)), unread)
     )
-    located = Located(portable_name(path), files, unread=others)
+    located = SourceFiles(portable_name(path), files, unread=others)
     if manifest := read_manifest(path):
         licenses = {source.license for source in manifest.sources}
         located.license = licenses.pop() if len(licenses) == 1 else None
@@ -93,10 +95,10 @@ def data_files(names: list[str], source: str) -> list[str]:
     return found
 
 
-def _download(addresses: list[str]) -> Located:
+def _download(addresses: list[str]) -> SourceFiles:
     from toolret_beir.hub.reading import HubRepo
 
-    located = Located(name="")
+    located = SourceFiles(name="")
     for address in addresses:
         repo = HubRepo.open(address)
         names = data_files(repo.files, address)

@@ -19,7 +19,7 @@ _SHUFFLES, _SHUFFLES_AT_ONCE = 10_000, 100
 
 
 @dataclass(frozen=True)
-class Standing:
+class SystemScore:
     name: str
     retriever: str
     reranker: str | None
@@ -38,7 +38,7 @@ class CompareResult:
     split: str
     metric: str
     average: str
-    rows: list[Standing]
+    rows: list[SystemScore]
 
     def text(self, format: str = "markdown") -> str:
         """The ranking as a `markdown` or `csv` table."""
@@ -85,7 +85,7 @@ def compare(
 
     shares = {kind: weights(first.per_query.tasks, first.per_query.categories, kind) for kind in AVERAGES}
     rows = [
-        Standing(
+        SystemScore(
             name,
             r.retriever,
             r.reranker,

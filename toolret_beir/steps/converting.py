@@ -11,9 +11,9 @@ from typing import Any
 import msgspec
 
 from toolret_beir.converters.formats.base import Skip
-from toolret_beir.converters.pipeline.assembly import Assembly
+from toolret_beir.converters.pipeline.builder import DatasetBuilder
 from toolret_beir.converters.pipeline.exclusion import Exclusion
-from toolret_beir.converters.pipeline.merging import Merged, withdraw
+from toolret_beir.converters.pipeline.merging import MergedQuery, remove_queries
 from toolret_beir.converters.pipeline.reading import SourceSpec, read_sources
 from toolret_beir.core.errors import ToolretError, UsageError, check_at_least, check_choice
 from toolret_beir.core.literals import encodable
@@ -21,10 +21,10 @@ from toolret_beir.core.records import Drop, Query
 from toolret_beir.dataset.applying import apply_written
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.manifest import SetRecord, SourceRecord, read_manifest
-from toolret_beir.dataset.model_written import read_ledger
+from toolret_beir.dataset.model_written import read_model_written
 from toolret_beir.dataset.splitting import DEFAULT_SPLITS, parse_shares
-from toolret_beir.dataset.storage import DROPPED, LEDGER, negatives_path, stage_dataset
-from toolret_beir.dataset.transaction import Change, changing, is_vacant, recover
+from toolret_beir.dataset.storage import DROPPED, MODEL_WRITTEN, negatives_path, stage_dataset
+from toolret_beir.dataset.transaction import Transaction, is_empty_or_absent, recover, transaction
 from toolret_beir.models.embedding import DEFAULT_MODEL
 from toolret_beir.support.files import StrPath, as_list_of, portable_name, write_jsonl
 from toolret_beir.support.progress import log
@@ -83,25 +83,25 @@ def convert(
     with _collector_paused():
         exclusion = Exclusion(as_list_of(exclude))
         read = read_sources(specs, catalogues, history=context == "history", strict=strict)
-        assembly = Assembly(read)
-        excluded = exclusion.matches(assembly.texts())
-        if excluded and len(excluded) == len(assembly.merged):
+        builder = DatasetBuilder(read)
+        excluded = exclusion.matches(builder.texts())
+        if excluded and len(excluded) == len(builder.merged):
             raise ToolretError("--exclude removes every query. Check that it names the test set, not the source.")
-        withdraw(assembly.merged, excluded)
+        remove_queries(builder.merged, excluded)
         if sample is not None:
-            withdraw(assembly.merged, _not_sampled(assembly.merged, sample, sample_model, cache_dir))
-        dataset = assembly.dataset(shares)
+            remove_queries(builder.merged, _not_sampled(builder.merged, sample, sample_model, cache_dir))
+        dataset = builder.dataset(shares)
         dataset.manifest.settings = {"splits": shares, "context": context}
         if exclusion.records:
             dataset.manifest.settings["exclude"] = exclusion.records
         if sample is not None:
             dataset.manifest.settings |= {"sample": sample, "sample_model": portable_name(sample_model)}
 
-        with changing(out) as change:
+        with transaction(out) as change:
             drops = [drop for source in read for drop in source.account()]
             drops += _restore_model_written(dataset, out, exclusion)
             dataset.recount()
-            _stage_negatives(dataset, assembly, out, change)
+            _stage_negatives(dataset, builder, out, change)
             stage_dataset(dataset, change)
             write_jsonl(change.staging / DROPPED, drops)
 
@@ -130,7 +130,7 @@ def _spec(source: SourceArgument, shared: dict[str, Any]) -> SourceSpec:
 
 def _check_destination(out: Path, specs: list[SourceSpec]) -> None:
     recover(out)
-    if not is_vacant(out) and read_manifest(out) is None:
+    if not is_empty_or_absent(out) and read_manifest(out) is None:
         raise ToolretError(f"{out} exists and was not written by toolret-beir. Choose another --out, or remove it.")
     for spec in specs:
         source = Path(spec.path).expanduser()
@@ -150,7 +150,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _not_sampled(merged: dict[str, Merged], size: int, model: str, cache_dir: StrPath | None) -> dict[str, Skip]:
+def _not_sampled(merged: dict[str, MergedQuery], size: int, model: str, cache_dir: StrPath | None) -> dict[str, Skip]:
     from toolret_beir.converters.pipeline.sampling import diverse_sample
     from toolret_beir.models.embedding.embedder import Embedder
 
@@ -167,17 +167,19 @@ def _not_sampled(merged: dict[str, Merged], size: int, model: str, cache_dir: St
 
 
 def _restore_model_written(dataset: Dataset, out: Path, exclusion: Exclusion) -> list[Drop]:
-    ledger = dict(enumerate(read_ledger(out), 1))
+    ledger = dict(enumerate(read_model_written(out), 1))
     excluded = exclusion.matches({row: entry.text for row, entry in ledger.items() if entry.kind == "query"})
     if unused := apply_written(dataset, [entry for row, entry in ledger.items() if row not in excluded]):
-        log.warning("%d model-written texts have no place in this conversion. They stay in %s.", unused, out / LEDGER)
+        log.warning(
+            "%d model-written texts have no place in this conversion. They stay in %s.", unused, out / MODEL_WRITTEN
+        )
     return [
-        Drop(source="instruct", file=LEDGER, row=row, reason=skip.reason, detail=skip.detail)
+        Drop(source="instruct", file=MODEL_WRITTEN, row=row, reason=skip.reason, detail=skip.detail)
         for row, skip in excluded.items()
     ]
 
 
-def _stage_negatives(dataset: Dataset, assembly: Assembly, out: Path, change: Change) -> None:
+def _stage_negatives(dataset: Dataset, builder: DatasetBuilder, out: Path, change: Transaction) -> None:
     """Write the sources' own negatives. Mined sets stay, as they may still be current."""
     previous = read_manifest(out)
     sets = dataset.manifest.negatives
@@ -185,6 +187,6 @@ def _stage_negatives(dataset: Dataset, assembly: Assembly, out: Path, change: Ch
     dataset.warn_of_stale_sets(out)
     change.replaces.append(f"negatives/{GIVEN}/*.jsonl")
     for split, qrels in dataset.qrels.items():
-        if rows := list(assembly.given_negatives(qrels)):
+        if rows := list(builder.given_negatives(qrels)):
             write_jsonl(negatives_path(change.staging, GIVEN, split), rows)
             sets.setdefault(GIVEN, SetRecord(fingerprint=dataset.fingerprint())).splits[split] = len(rows)

@@ -119,7 +119,7 @@ def evaluate(
         orders = rerank(
             orders,
             _load_reranker(second, reranker_kind, prompt),
-            lambda query_id: dataset.queries[query_id].reading(instruction),
+            lambda query_id: dataset.queries[query_id].model_input(instruction),
             dataset.renderer(second_view),
             top_k,
             fuse,

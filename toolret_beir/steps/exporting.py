@@ -52,56 +52,66 @@ class Rows:
                     self, self.dataset.queries[row.query_id], row.positives, row.negatives[: self.width]
                 )
 
-    def flagembedding(self, query: Query, right: list[Hit], wrong: list[Hit]) -> Iterator[Fields]:
-        row: Fields = {"query": query.text, "pos": self._texts(right), "neg": self._texts(wrong)}
-        row |= self._scores("pos_scores", right) | self._scores("neg_scores", wrong)
+    def flagembedding(self, query: Query, positives: list[Hit], negatives: list[Hit]) -> Iterator[Fields]:
+        row: Fields = {"query": query.text, "pos": self._texts(positives), "neg": self._texts(negatives)}
+        row |= self._scores("pos_scores", positives) | self._scores("neg_scores", negatives)
         # FlagEmbedding puts `prompt` straight before the query.
         yield row | ({"prompt": query.instruction and query.instruction + " "} if self.instruction else {})
 
-    def triplet(self, query: Query, right: list[Hit], wrong: list[Hit]) -> Iterator[Fields]:
-        for hits in ([positive, negative] for positive in right for negative in wrong):
+    def triplet(self, query: Query, positives: list[Hit], negatives: list[Hit]) -> Iterator[Fields]:
+        for hits in ([positive, negative] for positive in positives for negative in negatives):
             yield self._columns(query, ["positive", "negative"], hits)
 
-    def n_tuple(self, query: Query, right: list[Hit], wrong: list[Hit]) -> Iterator[Fields]:
-        names = ["positive", *(f"negative_{number + 1}" for number in range(len(wrong)))]
-        return (self._columns(query, names, [positive, *wrong]) for positive in right)
+    def n_tuple(self, query: Query, positives: list[Hit], negatives: list[Hit]) -> Iterator[Fields]:
+        names = ["positive", *(f"negative_{number + 1}" for number in range(len(negatives)))]
+        return (self._columns(query, names, [positive, *negatives]) for positive in positives)
 
-    def labeled_pair(self, query: Query, right: list[Hit], wrong: list[Hit]) -> Iterator[Fields]:
-        for place, hit in enumerate([*right, *wrong]):
+    def labeled_pair(self, query: Query, positives: list[Hit], negatives: list[Hit]) -> Iterator[Fields]:
+        for place, hit in enumerate([*positives, *negatives]):
             target = (
-                {"score": getattr(hit, self.score_field)} if self.score_field else {"label": int(place < len(right))}
+                {"score": getattr(hit, self.score_field)}
+                if self.score_field
+                else {"label": int(place < len(positives))}
             )
-            yield {"anchor": query.reading(self.instruction), "document": self.text(hit.tool_id)} | target
+            yield {"anchor": query.model_input(self.instruction), "document": self.text(hit.tool_id)} | target
 
-    def labeled_list(self, query: Query, right: list[Hit], wrong: list[Hit]) -> Iterator[Fields]:
-        target = self._scores("scores", [*right, *wrong]) or {"labels": [1] * len(right) + [0] * len(wrong)}
-        yield {"anchor": query.reading(self.instruction), "documents": self._texts([*right, *wrong])} | target
+    def labeled_list(self, query: Query, positives: list[Hit], negatives: list[Hit]) -> Iterator[Fields]:
+        target = self._scores("scores", [*positives, *negatives]) or {
+            "labels": [1] * len(positives) + [0] * len(negatives)
+        }
+        yield {
+            "anchor": query.model_input(self.instruction),
+            "documents": self._texts([*positives, *negatives]),
+        } | target
 
-    def tevatron(self, query: Query, right: list[Hit], wrong: list[Hit]) -> Iterator[Fields]:
+    def tevatron(self, query: Query, positives: list[Hit], negatives: list[Hit]) -> Iterator[Fields]:
         def passage(hit: Hit) -> Fields:
             title = self.dataset.tools[hit.tool_id].title
             text = self.text(hit.tool_id)[len(title) + bool(title) :]
             score = {"score": getattr(hit, self.score_field)} if self.score_field else {}
             return {"docid": hit.tool_id, "title": title, "text": text} | score
 
-        passages = {"positive_passages": list(map(passage, right)), "negative_passages": list(map(passage, wrong))}
-        yield {"query_id": query.id, "query": query.reading(self.instruction)} | passages
+        passages = {
+            "positive_passages": list(map(passage, positives)),
+            "negative_passages": list(map(passage, negatives)),
+        }
+        yield {"query_id": query.id, "query": query.model_input(self.instruction)} | passages
 
-    def swift(self, query: Query, right: list[Hit], wrong: list[Hit]) -> Iterator[Fields]:
+    def swift(self, query: Query, positives: list[Hit], negatives: list[Hit]) -> Iterator[Fields]:
         def said(text: str) -> list[Fields]:
             return [{"role": "user", "content": text}]
 
-        negatives = [said(text) for text in self._texts(wrong)]
-        for text in self._texts(right):
+        negative_messages = [said(text) for text in self._texts(negatives)]
+        for text in self._texts(positives):
             yield {
-                "messages": said(query.reading(self.instruction)),
+                "messages": said(query.model_input(self.instruction)),
                 "positive_messages": [said(text)],
-                "negative_messages": negatives,
+                "negative_messages": negative_messages,
             }
 
     def _columns(self, query: Query, names: list[str], hits: list[Hit]) -> Fields:
         texts = dict(zip(names, self._texts(hits), strict=True))
-        return {"anchor": query.reading(self.instruction)} | texts | self._scores("scores", hits)
+        return {"anchor": query.model_input(self.instruction)} | texts | self._scores("scores", hits)
 
     def _texts(self, hits: list[Hit]) -> list[str]:
         return [self.text(hit.tool_id) for hit in hits]

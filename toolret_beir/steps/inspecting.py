@@ -14,7 +14,7 @@ from toolret_beir.dataset.checks import Finding, find_errors, finding
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.keys import find_keys
 from toolret_beir.dataset.splitting import find_leaks
-from toolret_beir.dataset.storage import check_not_a_dataset_file, choose_set, read_negatives, read_rows
+from toolret_beir.dataset.storage import check_not_a_dataset_file, choose_set, read_folder, read_negatives
 from toolret_beir.dataset.views import tool_description
 from toolret_beir.inspection.overlap import find_overlap
 from toolret_beir.inspection.page import write_page
@@ -35,7 +35,7 @@ def inspect(
     check_at_least("--samples", samples, 0)
     if html is not None:
         check_not_a_dataset_file(html)
-    rows = read_rows(Path(directory))
+    rows = read_folder(Path(directory))
     dataset = rows.as_dataset()
     errors = list(find_errors(rows))
     shown = set and choose_set(dataset, set)

@@ -11,10 +11,10 @@ from typing import Any
 from toolret_beir.core.errors import ToolretError, UsageError, check_at_least
 from toolret_beir.dataset.applying import apply_written
 from toolret_beir.dataset.checks import read_own_folder
-from toolret_beir.dataset.model_written import Written, read_ledger
-from toolret_beir.dataset.storage import LEDGER, stage_dataset
-from toolret_beir.dataset.transaction import changing
-from toolret_beir.instructions.jobs import Workshop, instruction_jobs, query_jobs
+from toolret_beir.dataset.model_written import WrittenText, read_model_written
+from toolret_beir.dataset.storage import MODEL_WRITTEN, stage_dataset
+from toolret_beir.dataset.transaction import transaction
+from toolret_beir.instructions.jobs import JobRunner, instruction_jobs, query_jobs
 from toolret_beir.instructions.replies import ReplyCache
 from toolret_beir.models.files import find_model
 from toolret_beir.models.prompt_files import PromptFile
@@ -92,21 +92,21 @@ def instruct(
 
     stale: list[str] = []
     with closing(ReplyCache(cache_home() if cache_dir is None else Path(cache_dir).expanduser())) as cache:
-        workshop = Workshop(writer, name, identity, template, cache)
+        runner = JobRunner(writer, name, identity, template, cache)
         if dry_run:
-            workshop.counts["cached"] = sum(map(workshop.cached, jobs))
+            runner.counts["cached"] = sum(map(runner.cached, jobs))
         else:
             try:
-                workshop.run(jobs, concurrency)
+                runner.run(jobs, concurrency)
             finally:
-                stale = _store(Path(directory), workshop.written)
+                stale = _store(Path(directory), runner.written)
 
-    if workshop.failed:
-        subject, reason = min(workshop.failed.items())
-        if not workshop.written:
+    if runner.failed:
+        subject, reason = min(runner.failed.items())
+        if not runner.written:
             raise ToolretError(f"Nothing usable was written; for {subject}, {reason}. Try another --model or --prompt.")
         log.warning(
-            "%d got no usable reply; for %s, %s. A rerun tries them again.", len(workshop.failed), subject, reason
+            "%d got no usable reply; for %s, %s. A rerun tries them again.", len(runner.failed), subject, reason
         )
     return InstructResult(
         directory=str(directory),
@@ -116,10 +116,10 @@ def instruct(
         wanted=sum(job.wanted for job in lacking),
         planned=sum(job.wanted for job in jobs),
         prompt_words=sum(words),
-        written=len(workshop.written),
-        cached=workshop.counts["cached"],
-        requests=workshop.counts["requests"],
-        failed=dict(sorted(workshop.failed.items())),
+        written=len(runner.written),
+        cached=runner.counts["cached"],
+        requests=runner.counts["requests"],
+        failed=dict(sorted(runner.failed.items())),
         stale_sets=stale,
         example_prompt=prompts[0] if prompts else [],
     )
@@ -140,14 +140,14 @@ def check_instruct_options(options: dict[str, Any]) -> PromptFile:
     return PromptFile("instruction", path, query="", tools=[""])
 
 
-def _store(folder: Path, written: list[Written]) -> list[str]:
+def _store(folder: Path, written: list[WrittenText]) -> list[str]:
     """Add the texts to the folder as it is now. Returns the sets of negatives that are then stale."""
     if not written:
         return []
-    with changing(folder) as change:
+    with transaction(folder) as change:
         dataset = read_own_folder(folder)
         apply_written(dataset, written)
         dataset.recount()
         stage_dataset(dataset, change)
-        write_jsonl(change.staging / LEDGER, dict.fromkeys([*read_ledger(folder), *written]))
+        write_jsonl(change.staging / MODEL_WRITTEN, dict.fromkeys([*read_model_written(folder), *written]))
     return dataset.warn_of_stale_sets(folder)

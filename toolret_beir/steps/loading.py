@@ -126,7 +126,7 @@ def _beir_dicts(dataset: Dataset, split: str, view: str, instruction: bool) -> t
     if instruction:
         dataset.require_instructions(qrels)
     corpus = {tool.id: {"title": tool.title, "text": render(tool.text, view)} for tool in dataset.tools.values()}
-    return corpus, {query_id: dataset.queries[query_id].reading(instruction) for query_id in qrels}, qrels
+    return corpus, {query_id: dataset.queries[query_id].model_input(instruction) for query_id in qrels}, qrels
 
 
 def _negatives(dataset: Dataset, split: str, requested: str | None) -> list[NegativeRow]:

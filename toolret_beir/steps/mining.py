@@ -14,10 +14,10 @@ from toolret_beir.dataset.checks import read_own_folder
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.manifest import MANIFEST, SetRecord, read_manifest
 from toolret_beir.dataset.storage import negatives_path
-from toolret_beir.dataset.transaction import changing
+from toolret_beir.dataset.transaction import transaction
 from toolret_beir.dataset.views import COMPACT_VERSION, VIEWS, render_tool
 from toolret_beir.miners.mining import Miner, PairScorer
-from toolret_beir.miners.rules import Rules
+from toolret_beir.miners.rules import MiningRules
 from toolret_beir.miners.selection import REASONS
 from toolret_beir.miners.twins import TwinFinder
 from toolret_beir.models.embedding import DEFAULT_MODEL
@@ -93,7 +93,7 @@ def mine_negatives(
     if instruction:
         dataset.require_instructions(query_ids)
     queries, tool_ids = [dataset.queries[query_id] for query_id in query_ids], sorted(dataset.tools)
-    query_texts = [query.reading(instruction) for query in queries]
+    query_texts = [query.model_input(instruction) for query in queries]
     teacher = None if cross_encoder is None else find_model(cross_encoder, trust_remote_code)
 
     with Embedder(
@@ -137,31 +137,31 @@ def mine_negatives(
     counts = {name: sum(bool(positives(grades)) for grades in dataset.qrels[name].values()) for name in splits}
     _store(miner, Path(directory), set, record, counts)
 
-    tally = miner.tally
-    if tally.short:
+    stats = miner.stats
+    if stats.short:
         log.warning(
             "%s queries have fewer than %d negatives, such as %s: the corpus has no more that pass the rules.",
-            f"{len(tally.short):,}",
+            f"{len(stats.short):,}",
             num_negatives,
-            next(iter(tally.short)),
+            next(iter(stats.short)),
         )
     return MineResult(
         directory=str(directory),
         set=set,
         queries=sum(counts.values()),
-        negatives=len(tally.negative_scores),
+        negatives=len(stats.negative_scores),
         splits=counts,
-        short=tally.short,
+        short=stats.short,
         without_positive=len(labelled) - sum(counts.values()),
-        examined=tally.examined,
-        rejected={reason: tally.rejected[reason] for reason in REASONS},
-        scores={"positives": _spread(tally.positive_scores), "negatives": _spread(tally.negative_scores)},
+        examined=stats.examined,
+        rejected={reason: stats.rejected[reason] for reason in REASONS},
+        scores={"positives": _spread(stats.positive_scores), "negatives": _spread(stats.negative_scores)},
         embedded=embedder.embedded,
         cached=embedder.cached,
     )
 
 
-def check_mining_options(options: dict[str, Any]) -> Rules:
+def check_mining_options(options: dict[str, Any]) -> MiningRules:
     """Check the arguments of `mine_negatives`, so that a mistake costs no download and no embedding."""
     if not is_plain_name(options["set"]) or options["set"] == "given":
         raise UsageError(
@@ -173,7 +173,7 @@ def check_mining_options(options: dict[str, Any]) -> Rules:
         raise UsageError("--max-teacher-score needs --cross-encoder.")
     check_tokenizer(options["tokenizer"])
     check_embedding_options(options["max_length"], options["backend"])
-    return Rules(**{field.name: options[field.name] for field in fields(Rules)})
+    return MiningRules(**{field.name: options[field.name] for field in fields(MiningRules)})
 
 
 def _pair_scorer(model: ModelFiles, dataset: Dataset, tool_ids: list[str], queries: list[str], view: str) -> PairScorer:
@@ -182,7 +182,7 @@ def _pair_scorer(model: ModelFiles, dataset: Dataset, tool_ids: list[str], queri
 
 
 def _store(miner: Miner, folder: Path, name: str, record: SetRecord, counts: dict[str, int]) -> None:
-    with changing(folder) as change, track("Choosing negatives", sum(counts.values())) as advance:
+    with transaction(folder) as change, track("Choosing negatives", sum(counts.values())) as advance:
         for split in counts:
             write_jsonl(negatives_path(change.staging, name, split), miner.mine(split, advance))
         # Read again under the lock: another run may have added a set in the meantime.

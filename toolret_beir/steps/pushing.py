@@ -18,11 +18,11 @@ from toolret_beir.dataset.checks import read_own_folder
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.keys import find_keys
 from toolret_beir.dataset.storage import choose_set
-from toolret_beir.dataset.transaction import changing, is_vacant, recover
+from toolret_beir.dataset.transaction import is_empty_or_absent, recover, transaction
 from toolret_beir.dataset.views import VIEWS
 from toolret_beir.publishing.card import CARD, write_card
 from toolret_beir.publishing.inventory import INVENTORY, Inventory, staged_files, write_inventory
-from toolret_beir.publishing.licensing import reservations
+from toolret_beir.publishing.licensing import rights_concerns
 from toolret_beir.publishing.staging import redact_records, stage
 from toolret_beir.support.files import StrPath
 from toolret_beir.support.progress import log
@@ -74,7 +74,7 @@ def push(
     name = choose_set(dataset, set) if negatives else None
     _check_splits(dataset, renames)
     keys_found = _handle_keys(dataset, keys)
-    doubts = [] if private or confirm_rights else reservations(dataset.manifest.sources)
+    doubts = [] if private or confirm_rights else rights_concerns(dataset.manifest.sources)
     advice = (
         "To publish this, pass --confirm-rights, which states that you may; or pass --private. "
         "For your own data, convert with --license."
@@ -99,8 +99,13 @@ def push(
         outcome: dict[str, Any] = {}
         if not dry_run:
             with remote.explained():
-                landing = Upload(remote, folder, target).run(partial(write_card, layout, repo))
-            outcome = vars(landing) | {"url": f"{remote.api.endpoint}/datasets/{repo}"}
+                commit = Upload(remote, folder, target).run(partial(write_card, layout, repo))
+            outcome = {
+                "commit": commit.sha,
+                "revision": commit.revision,
+                "changed": commit.changed,
+                "removed": commit.removed,
+            } | {"url": f"{remote.api.endpoint}/datasets/{repo}"}
         files = staged_files(folder)
         size = sum((folder / path).stat().st_size for path in files)
         if kept is not None:
@@ -157,13 +162,13 @@ def _handle_keys(dataset: Dataset, policy: str) -> int:
 
 def _check_stage_dir(folder: Path) -> Path:
     recover(folder)
-    if not is_vacant(folder) and not (folder / INVENTORY).is_file():
+    if not is_empty_or_absent(folder) and not (folder / INVENTORY).is_file():
         raise ToolretError(f"{folder} exists and was not staged by toolret-beir. Choose another --stage-dir.")
     return folder
 
 
 def _keep(staged: Path, folder: Path) -> None:
-    with changing(folder) as change:
+    with transaction(folder) as change:
         if (folder / INVENTORY).is_file():
             earlier = msgspec.json.decode((folder / INVENTORY).read_bytes(), type=Inventory).files
             change.replaces += map(glob.escape, earlier)

@@ -9,7 +9,7 @@ from typing import Any
 
 from toolret_beir.core.errors import ToolretError, UsageError, check_at_least, check_choice, require_extra
 from toolret_beir.dataset.checks import read_own_folder
-from toolret_beir.dataset.transaction import changing, is_vacant, recover
+from toolret_beir.dataset.transaction import is_empty_or_absent, recover, transaction
 from toolret_beir.dataset.views import COMPACT_VERSION, VIEWS
 from toolret_beir.models.embedding import DEFAULT_MODEL
 from toolret_beir.models.files import TRAINING_NOTE, choose_view, find_model
@@ -17,7 +17,7 @@ from toolret_beir.retrieval.rerankers.cross_encoder import has_scoring_head
 from toolret_beir.steps.evaluating import evaluate
 from toolret_beir.support.files import StrPath, digest, write_json
 from toolret_beir.support.progress import log
-from toolret_beir.training.examples import Lesson, read_examples
+from toolret_beir.training.examples import TrainingSet, read_examples
 
 DEV_RERANK_DEPTH = 20
 
@@ -127,13 +127,13 @@ def train(
     # An encoder with no scoring head has no score before it is trained.
     before = dev_score(model or defaults.model) if kind == "embedder" or has_scoring_head(base) else None
     work = out.absolute().with_name(f".{out.absolute().name}.training-{digest(note)[:12]}")
-    lesson = Lesson(examples, dataset.renderer(view), instruction, num_negatives, epochs, seed)
+    training = TrainingSet(examples, dataset.renderer(view), instruction, num_negatives, epochs, seed)
     set_seed(seed)
     with redirect_stdout(sys.stderr):
         make_trainer = embedder_trainer if kind == "embedder" else reranker_trainer
-        trainer = make_trainer(base, lesson, max_length, trainer_arguments(work, batch_size, learning_rate, seed))
+        trainer = make_trainer(base, training, max_length, trainer_arguments(work, batch_size, learning_rate, seed))
         steps, resumed_at = run_trainer(trainer, work)
-    with changing(out) as change:
+    with transaction(out) as change:
         change.replaces += ["*.safetensors", "*.json", "*.txt", "[0-9]_*/*"]
         # The generated card would quote training rows and look the base model up on the Hub.
         trainer.model.save_pretrained(str(change.staging), create_model_card=False)
@@ -152,6 +152,6 @@ def _check_options(options: dict[str, Any]) -> None:
         raise UsageError("--dev-split must differ from --split, or the score would only show memorising.")
     out = options["out"]
     recover(out)
-    if not is_vacant(out) and not (out / TRAINING_NOTE).is_file():
+    if not is_empty_or_absent(out) and not (out / TRAINING_NOTE).is_file():
         raise ToolretError(f"{out} exists and is not a model that toolret-beir trained. Choose another --out.")
     require_extra("accelerate", "train")

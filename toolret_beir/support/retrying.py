@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 
 def retried(call: Callable[[], Result]) -> Result:
     retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(is_passing),
+        retry=tenacity.retry_if_exception(is_transient),
         stop=tenacity.stop_after_attempt(ATTEMPTS),
         wait=_wait,
         before_sleep=lambda state: log.warning("A request failed. Trying again in %.0f s.", state.upcoming_sleep),
@@ -29,7 +29,7 @@ def retried(call: Callable[[], Result]) -> Result:
     return retrying(call)
 
 
-def is_passing(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     """Whether the same request may succeed later."""
     cause, status = _http_cause(error), status_of(error)
     if status is None:

@@ -13,7 +13,7 @@ from toolret_beir.models.embedding.batching import batches_by_length
 from toolret_beir.models.embedding.prompts import model_prompts
 from toolret_beir.models.embedding.torch_runtime import load_embedder
 from toolret_beir.models.files import ModelFiles
-from toolret_beir.training.examples import Lesson
+from toolret_beir.training.examples import TrainingSet
 
 _SCALE = 20.0
 _CPU_TOKENS_PER_PASS, _GPU_TOKENS_PER_PASS = 1024, 16384
@@ -59,7 +59,7 @@ class MaskedContrastiveLoss(torch.nn.Module):
         return torch.nn.functional.normalize(torch.cat(parts)[order].float())
 
 
-def embedder_trainer(base: ModelFiles, lesson: Lesson, max_length: int | None, arguments: dict[str, Any]) -> Any:
+def embedder_trainer(base: ModelFiles, training: TrainingSet, max_length: int | None, arguments: dict[str, Any]) -> Any:
     model = load_embedder(base, None, max_length)
     model.model_card_data.generate_widget_examples = False
     query_prompt, document_prompt = model_prompts(base)
@@ -67,20 +67,22 @@ def embedder_trainer(base: ModelFiles, lesson: Lesson, max_length: int | None, a
     model.prompts |= {"query": query_prompt, "document": document_prompt}
 
     numbers: dict[str, int] = {}
-    right = [frozenset(numbers.setdefault(tool, len(numbers)) for tool in example.right) for example in lesson.examples]
-    names = ["positive", *(f"negative_{place + 1}" for place in range(lesson.negatives_per_step))]
+    right = [
+        frozenset(numbers.setdefault(tool, len(numbers)) for tool in example.right) for example in training.examples
+    ]
+    names = ["positive", *(f"negative_{place + 1}" for place in range(training.negatives_per_step))]
     # Separate streams, so that runs with other negatives still see the same positives.
-    turn, draw = random.Random(lesson.seed), random.Random(lesson.seed + 1)
+    turn, draw = random.Random(training.seed), random.Random(training.seed + 1)
     rows = []
-    for number, example in enumerate(lesson.examples):
+    for number, example in enumerate(training.examples):
         # A query counts once in an epoch, however many tools it has. Its positives take turns.
-        for positive in islice(cycle(turn.sample(list(example.grades), len(example.grades))), lesson.epochs):
-            drawn = draw.sample(example.negatives, min(lesson.negatives_per_step, len(example.negatives)))
+        for positive in islice(cycle(turn.sample(list(example.grades), len(example.grades))), training.epochs):
+            drawn = draw.sample(example.negatives, min(training.negatives_per_step, len(example.negatives)))
             # The positive fills any empty place, where the loss hides it.
-            tools = [positive, *drawn, *[positive] * (lesson.negatives_per_step - len(drawn))]
-            texts = dict(zip(names, map(lesson.tool_text, tools), strict=True))
+            tools = [positive, *drawn, *[positive] * (training.negatives_per_step - len(drawn))]
+            texts = dict(zip(names, map(training.tool_text, tools), strict=True))
             label = [number, *(numbers.setdefault(tool, len(numbers)) for tool in tools)]
-            rows.append({"anchor": example.query.reading(lesson.instruction), **texts, "label": label})
+            rows.append({"anchor": example.query.model_input(training.instruction), **texts, "label": label})
 
     prompts = {"anchor": query_prompt} | dict.fromkeys(names, document_prompt)
     return SentenceTransformerTrainer(

@@ -20,7 +20,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSet:
     examples: list[Example]
     tool_text: Callable[[str], str]
     instruction: bool

@@ -60,7 +60,7 @@ def _make_dense(weight: Any) -> None:
     weight.grad = weight.grad.to_dense()
 
 
-class _Watcher(TrainerCallback):  # type: ignore[misc]
+class _ProgressAndCheckpoints(TrainerCallback):  # type: ignore[misc]
     """Reports progress, and asks for a checkpoint by the clock, since a step takes anything from 10 ms to a minute."""
 
     def __init__(self, stack: ExitStack) -> None:
@@ -92,6 +92,6 @@ def run_trainer(trainer: Any, work: Path) -> tuple[int, int]:
     if not gpus():
         tune_for_cpu(trainer.model)
     with ExitStack() as stack:
-        trainer.add_callback(_Watcher(stack))
+        trainer.add_callback(_ProgressAndCheckpoints(stack))
         trainer.train(resume_from_checkpoint=str(work / f"checkpoint-{resumed}") if resumed else None)
     return trainer.state.global_step, resumed

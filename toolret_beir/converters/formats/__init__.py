@@ -13,18 +13,18 @@ from toolret_beir.converters.formats import (
     toolret_train,
 )
 
-SHAPES = [
-    *toolret.SHAPES,
-    *toolret_train.SHAPES,
-    *apigen.SHAPES,
-    *toolbench.SHAPES,
-    *bfcl.SHAPES,
-    *toolace.SHAPES,
-    *chat.SHAPES,
-    *beir.SHAPES,
-    *mcp.SHAPES,
-    *table.SHAPES,
+FILE_KINDS = [
+    *toolret.FILE_KINDS,
+    *toolret_train.FILE_KINDS,
+    *apigen.FILE_KINDS,
+    *toolbench.FILE_KINDS,
+    *bfcl.FILE_KINDS,
+    *toolace.FILE_KINDS,
+    *chat.FILE_KINDS,
+    *beir.FILE_KINDS,
+    *mcp.FILE_KINDS,
+    *table.FILE_KINDS,
 ]
-"""In the order of detection: a file has the first shape that fits it."""
+"""In the order of detection: a file has the first kind that fits it."""
 
-FORMATS = tuple(dict.fromkeys(shape.format for shape in SHAPES))
+FORMATS = tuple(dict.fromkeys(kind.format for kind in FILE_KINDS))

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from toolret_beir.converters.formats.base import Context, Example, Row, Shape, Skip
-from toolret_beir.converters.formats.calls import Call, Offer
+from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip
+from toolret_beir.converters.formats.calls import Call, OfferedTools
 
 
 def _query(row: Row, context: Context) -> Iterator[Example]:
-    offer = Offer(row.items_of("tools"), context)
+    offer = OfferedTools(row.items_of("tools"), context)
     calls = [Call.from_record(answer, "answers") for answer in row.items_of("answers")]
     if not calls:
         raise Skip("no_call", "no tool is called")
     yield Example(row.text("query"), offer.labels(calls))
 
 
-SHAPES = [Shape("apigen", _query, ("query", "answers", "tools"))]
+FILE_KINDS = [FileKind("apigen", _query, ("query", "answers", "tools"))]

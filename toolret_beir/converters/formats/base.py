@@ -105,7 +105,7 @@ def _parsed(text: str, what: str) -> Any:
 
 
 @dataclass
-class Held:
+class PendingRow:
     """A row, such as a label, that waits for the query that it belongs to."""
 
     value: Any
@@ -122,62 +122,62 @@ class Context:
     file: PurePosixPath = field(default_factory=PurePosixPath)
     origin: Any = None
     """Where the current row stands; opaque to converters."""
-    corpus: dict[str, Tool] = field(default_factory=dict)
+    by_content_id: dict[str, Tool] = field(default_factory=dict)
     """Tools with ids from content."""
-    kept: dict[str, Tool] = field(default_factory=dict)
+    by_own_id: dict[str, Tool] = field(default_factory=dict)
     """Tools with ids of their own."""
     catalogue: dict[str, list[Tool]] = field(default_factory=dict)
     """Listed tools, under each name or id that a query may use."""
-    held: dict[Hashable, list[Held]] = field(default_factory=dict)
-    lenders: list["Context"] = field(default_factory=list)
-    """Sources without queries, whose tools and held rows serve this one too."""
+    pending: dict[Hashable, list[PendingRow]] = field(default_factory=dict)
+    side_sources: list["Context"] = field(default_factory=list)
+    """Sources without queries, whose tools and pending rows serve this one too."""
     _seen: dict[bytes | str, Tool] = field(default_factory=dict)
 
-    def tool(self, record: Any) -> Tool:
+    def add_tool(self, record: Any) -> Tool:
         """Add a tool to the corpus, given its record or its documentation as text."""
         # Most tools recur in many rows, and this key costs a tenth of an id.
         key = record if isinstance(record, str) else marshal.dumps(record, 2)
         if (tool := self._seen.get(key)) is None:
             made = _new_tool(structure_of(record) if isinstance(record, str) else record)
-            tool = self._seen[key] = self.corpus.setdefault(made.id, made)
+            tool = self._seen[key] = self.by_content_id.setdefault(made.id, made)
         return tool
 
-    def keep(self, tool: Tool) -> Tool:
+    def add_with_own_id(self, tool: Tool) -> Tool:
         """Add a tool whose id is kept."""
-        if (earlier := self.kept.setdefault(tool.id, tool)) is not tool:
+        if (earlier := self.by_own_id.setdefault(tool.id, tool)) is not tool:
             if (earlier.title, earlier.text) == (tool.title, tool.text):
                 raise Skip("repeated_id", f"the tool {tool.id} stands twice")
             raise Skip("conflicting_id", f"another tool already has the id {tool.id}")
-        self.offer(tool, tool.id)
+        self.register(tool, tool.id)
         return tool
 
-    def offer(self, tool: Tool, *keys: str) -> None:
+    def register(self, tool: Tool, *keys: str) -> None:
         for key in keys:
             listed = self.catalogue.setdefault(key.strip(), [])
             if tool not in listed:
                 listed.append(tool)
 
-    def listed(self, key: str) -> list[Tool]:
+    def lookup(self, key: str) -> list[Tool]:
         """The catalogue's tools under a name or id."""
         key = key.strip()
-        borrowed = {tool.id: tool for lender in self.lenders for tool in lender.catalogue.get(key, ())}
+        borrowed = {tool.id: tool for side in self.side_sources for tool in side.catalogue.get(key, ())}
         return self.catalogue.get(key) or list(borrowed.values())
 
     def find(self, key: str) -> Tool:
-        found = self.listed(key)
+        found = self.lookup(key)
         if not found:
-            has_any = any(context.catalogue for context in (self, *self.lenders))
+            has_any = any(context.catalogue for context in (self, *self.side_sources))
             hint = "" if has_any else "; pass the tools too, with --tools FILE"
             raise Skip("unknown_tool", f"no tool has the name or id {key!r}{hint}")
         if len(found) > 1:
             raise Skip("ambiguous_tool", f"{len(found)} different tools are called {key!r}")
         return found[0]
 
-    def hold(self, key: Hashable, value: Any) -> None:
-        self.held.setdefault(key, []).append(Held(value, self.origin))
+    def defer(self, key: Hashable, value: Any) -> None:
+        self.pending.setdefault(key, []).append(PendingRow(value, self.origin))
 
-    def claim(self, key: Hashable) -> list[Held]:
-        rows = self.held.get(key) or [row for lender in self.lenders for row in lender.held.get(key, ())]
+    def claim(self, key: Hashable) -> list[PendingRow]:
+        rows = self.pending.get(key) or [row for side in self.side_sources for row in side.pending.get(key, ())]
         for row in rows:
             row.claimed = True
         return rows
@@ -202,7 +202,7 @@ Converter = Callable[[Row, Context], Iterable[Outcome]]
 
 
 @dataclass(frozen=True)
-class Shape:
+class FileKind:
     """One kind of file in a format, and the converter of its rows."""
 
     format: str
@@ -214,9 +214,9 @@ class Shape:
     has_queries: bool = True
     """Files without queries are read first, so that queries can refer to them."""
     fits: Callable[[Row, PurePosixPath], bool] = lambda row, file: True
-    """Tells apart shapes with the same columns."""
+    """Tells apart kinds with the same columns."""
     refuses: Callable[[Row], str | None] = lambda row: None
-    """Why a file of this shape cannot be converted, if it cannot."""
+    """Why a file of this kind cannot be converted, if it cannot."""
     companion: str | None = None
     """A folder beside the file in which a file of the same name completes it."""
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from toolret_beir.converters.formats.base import Context, Example, Row, Shape, Skip, as_grade
+from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_grade
 from toolret_beir.core.literals import nests_too_deep, structure_of
 from toolret_beir.core.records import Tool
 
@@ -14,25 +14,25 @@ _COMMON_SPLIT = re.compile(r"(?<![a-z])(train|dev|validation|test)(?![a-z])")
 
 def _tool(row: Row, context: Context) -> Iterator[Tool]:
     title, text = (str(row[column]) if row.get(column) is not None else "" for column in ("title", "text"))
-    yield context.keep(Tool(id=row.key("id"), title=title, text=text, metadata=_metadata(row)))
+    yield context.add_with_own_id(Tool(id=row.key("id"), title=title, text=text, metadata=_metadata(row)))
 
 
 def _label(row: Row, context: Context) -> list[Example]:
     grade = as_grade(row.get("score"))
-    context.hold(("labels", row.key("query_id")), (_split(context.file), row.key("corpus_id"), grade))
+    context.defer(("labels", row.key("query_id")), (_split(context.file), row.key("corpus_id"), grade))
     return []
 
 
 def _instruction(row: Row, context: Context) -> list[Example]:
-    context.hold(("instruction", row.key("query_id")), row.text("instruction"))
+    context.defer(("instruction", row.key("query_id")), row.text("instruction"))
     return []
 
 
 def _query(row: Row, context: Context) -> Iterator[Example]:
     query_id, text = row.key("id"), row.text("text")
     metadata = _metadata(row) | row.texts("instruction")
-    for held in context.claim(("instruction", query_id)):
-        metadata.setdefault("instruction", held.value)
+    for pending in context.claim(("instruction", query_id)):
+        metadata.setdefault("instruction", pending.value)
     for split, labels in claim_labels(query_id, context).items():
         yield Example(text, labels, id=query_id, split=split, metadata=metadata)
 
@@ -40,16 +40,16 @@ def _query(row: Row, context: Context) -> Iterator[Example]:
 def claim_labels(query_id: str, context: Context) -> dict[str, dict[Tool, int]]:
     """A query's labels by split. A repeated pair keeps its highest grade."""
     by_split: dict[str, dict[Tool, int]] = {}
-    for held in context.claim(("labels", query_id)):
-        split, tool_key, grade = held.value
+    for pending in context.claim(("labels", query_id)):
+        split, tool_key, grade = pending.value
         try:
             tool = context.find(tool_key)
         except Skip as skip:
-            held.skip = skip
+            pending.skip = skip
             continue
         labels = by_split.setdefault(split, {})
         if tool in labels:
-            held.skip = Skip("repeated_label", f"{query_id} is already labelled with {tool_key}")
+            pending.skip = Skip("repeated_label", f"{query_id} is already labelled with {tool_key}")
         labels[tool] = max(grade, labels.get(tool, grade))
     if not by_split:
         raise Skip("no_label", f"no qrels row gives the query {query_id} a tool of the corpus")
@@ -78,9 +78,11 @@ def _named(word: str) -> Callable[[Row, PurePosixPath], bool]:
     return lambda row, file: word in str(file).lower() and ("_id" in row.original or "id" in row.original)
 
 
-SHAPES = [
-    Shape("beir", _label, ("query_id", "corpus_id", "score"), has_queries=False),
-    Shape("beir", _query, ("id", "text"), ("metadata", "instruction"), {"id": ("_id",)}, fits=_named("queries")),
-    Shape("beir", _tool, ("id", "text"), ("title", "metadata"), {"id": ("_id",)}, False, _named("corpus")),
-    Shape("beir", _instruction, ("query_id", "instruction"), has_queries=False, fits=lambda row, file: len(row) == 2),
+FILE_KINDS = [
+    FileKind("beir", _label, ("query_id", "corpus_id", "score"), has_queries=False),
+    FileKind("beir", _query, ("id", "text"), ("metadata", "instruction"), {"id": ("_id",)}, fits=_named("queries")),
+    FileKind("beir", _tool, ("id", "text"), ("title", "metadata"), {"id": ("_id",)}, False, _named("corpus")),
+    FileKind(
+        "beir", _instruction, ("query_id", "instruction"), has_queries=False, fits=lambda row, file: len(row) == 2
+    ),
 ]

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from toolret_beir.converters.formats.base import Context, Example, Row, Shape, Skip, as_list, as_object
-from toolret_beir.converters.formats.calls import Call, Offer
+from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_list, as_object
+from toolret_beir.converters.formats.calls import Call, OfferedTools
 
 _NOT_SINGLE_TURN = ("multi_turn", "memory", "web_search", "format_sensitivity")
 
@@ -17,14 +17,14 @@ def _answer(row: Row, context: Context) -> list[Example]:
             continue
         for name, arguments in as_object(item, "ground_truth").items():
             calls.append(Call(name, frozenset(arguments if isinstance(arguments, dict) else ())))
-    context.hold(("answer", row.key("id")), calls)
+    context.defer(("answer", row.key("id")), calls)
     return []
 
 
 def _question(row: Row, context: Context) -> Iterator[Example]:
-    offer = Offer(row.items_of("function"), context, "function")
+    offer = OfferedTools(row.items_of("function"), context, "function")
     category = _category(row)
-    calls = [call for held in context.claim(("answer", row.key("id"))) for call in held.value]
+    calls = [call for pending in context.claim(("answer", row.key("id"))) for call in pending.value]
     if not calls:
         if "relevance" in category:
             raise Skip("no_call", f"the category {category} names no right tool")
@@ -46,8 +46,8 @@ def _refusal(row: Row) -> str | None:
     return None
 
 
-SHAPES = [
-    Shape(
+FILE_KINDS = [
+    FileKind(
         "bfcl",
         _question,
         ("id", "question"),
@@ -56,7 +56,7 @@ SHAPES = [
         refuses=_refusal,
         companion="possible_answer",
     ),
-    Shape(
+    FileKind(
         "bfcl", _answer, ("id", "ground_truth"), has_queries=False, fits=lambda row, _: len(row) <= 3, refuses=_refusal
     ),
 ]

@@ -26,7 +26,7 @@ class Call:
         return cls(name, frozenset(arguments if isinstance(arguments, dict) else ()))
 
 
-class Offer:
+class OfferedTools:
     """The tools that a row offers. All of them join the corpus, called or not."""
 
     def __init__(self, records: Iterable[Any], context: Context, column: str = "tools") -> None:
@@ -34,7 +34,7 @@ class Offer:
         self.by_name: dict[str, list[Tool]] = {}
         for record in records:
             fields = unwrap_function(as_object(record, column))
-            tool = context.tool(fields)
+            tool = context.add_tool(fields)
             named = self.by_name.setdefault(str(fields.get("name") or fields.get("tool_name") or "").strip(), [])
             if tool not in named:
                 named.append(tool)
@@ -43,7 +43,7 @@ class Offer:
         return {self._resolve(call): 1 for call in calls}
 
     def _resolve(self, call: Call) -> Tool:
-        named = self.by_name.get(call.name.strip()) or self.context.listed(call.name)
+        named = self.by_name.get(call.name.strip()) or self.context.lookup(call.name)
         if not named:
             hint = "" if self.by_name else "; pass the tools with --tools FILE"
             raise Skip("unknown_tool", f"{call.name!r} is called but not offered{hint}")

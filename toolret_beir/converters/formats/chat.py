@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from toolret_beir.converters.formats.base import Context, Example, Row, Shape, Skip, as_list, as_object
-from toolret_beir.converters.formats.calls import Call, Offer
+from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_list, as_object
+from toolret_beir.converters.formats.calls import Call, OfferedTools
 from toolret_beir.converters.formats.dialogue import Turn, dialogue_examples
 from toolret_beir.core.literals import structure_of
 
@@ -24,7 +24,7 @@ def _dialogue(row: Row, context: Context) -> Iterator[Example | Skip]:
     messages += [as_object(item, "answer") for item in _answer(row.get("answer"))]
     prompts = [_text(row.get("system")), *(_text(_content(item)) for item in messages if _role(item) == "system")]
     offered = as_list(row.get("tools"), "tools") or [tool for prompt in prompts for tool in _tagged_tools(prompt)]
-    offer = Offer(offered, context)
+    offer = OfferedTools(offered, context)
 
     turns = [Turn(0, "")]
     for number, message in enumerate(messages, 1):
@@ -108,8 +108,8 @@ def _calls(message: dict[str, Any]) -> list[Call]:
     ]
 
 
-SHAPES = [
-    Shape(
+FILE_KINDS = [
+    FileKind(
         "chat",
         _dialogue,
         ("messages",),

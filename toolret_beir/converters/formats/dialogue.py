@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from toolret_beir.converters.formats.base import Example, Skip
-from toolret_beir.converters.formats.calls import Call, Offer
+from toolret_beir.converters.formats.calls import Call, OfferedTools
 
 
 @dataclass
@@ -19,7 +19,7 @@ class Turn:
     """Set when a call could not be read, which leaves the turn's labels incomplete."""
 
 
-def dialogue_examples(turns: Iterable[Turn], offer: Offer, history: bool) -> Iterator[Example | Skip]:
+def dialogue_examples(turns: Iterable[Turn], offer: OfferedTools, history: bool) -> Iterator[Example | Skip]:
     said: list[str] = []
     unanswered: list[Turn] = []
     for turn in turns:

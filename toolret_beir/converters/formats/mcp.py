@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from toolret_beir.converters.formats.base import Context, Row, Shape, Skip, as_object
+from toolret_beir.converters.formats.base import Context, FileKind, Row, Skip, as_object
 from toolret_beir.core.literals import structure_of
 from toolret_beir.core.records import Tool
 
@@ -21,11 +21,11 @@ def _reply(row: Row, context: Context) -> Iterator[Tool]:
     for server, item in listed:
         fields = as_object(item, "tools")
         name = Row(fields).key("name")
-        tool = context.tool({key: value for key, value in fields.items() if key in _TOOL_FIELDS})
-        context.offer(tool, name)
+        tool = context.add_tool({key: value for key, value in fields.items() if key in _TOOL_FIELDS})
+        context.register(tool, name)
         if server:
             tool.metadata.setdefault("server", server)
-            context.offer(tool, f"{server}/{name}", f"mcp__{server}__{name}")
+            context.register(tool, f"{server}/{name}", f"mcp__{server}__{name}")
         yield tool
 
 
@@ -66,4 +66,4 @@ def _fits(row: Row, file: PurePosixPath) -> bool:
     )
 
 
-SHAPES = [Shape("mcp", _reply, (), has_queries=False, fits=_fits)]
+FILE_KINDS = [FileKind("mcp", _reply, (), has_queries=False, fits=_fits)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from toolret_beir.converters.formats.base import Context, Example, Row, Shape, Skip, as_grade
+from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_grade
 from toolret_beir.converters.formats.mcp import holds_launch_settings
 from toolret_beir.core.literals import nests_too_deep, structure_of
 from toolret_beir.core.records import Tool
@@ -23,7 +23,7 @@ def _query(row: Row, context: Context) -> Iterator[Example]:
 
 def _tools(cell: Any, context: Context) -> Iterator[Tool]:
     """A cell holds one name, a list of names, or names between commas, semicolons or bars."""
-    if isinstance(cell, str) and not context.listed(cell):
+    if isinstance(cell, str) and not context.lookup(cell):
         cell = structure_of(cell)
         if isinstance(cell, str):
             yield from (context.find(name.strip()) for name in re.split(r"[,;|\n]", cell) if name.strip())
@@ -34,7 +34,7 @@ def _tools(cell: Any, context: Context) -> Iterator[Tool]:
         for item in cell:
             yield from _tools(item, context)
     elif isinstance(cell, dict):
-        yield context.tool(cell)
+        yield context.add_tool(cell)
     elif cell is not None:
         yield context.find(Row(tool=cell).key("tool"))
 
@@ -47,14 +47,14 @@ def _listed_tool(row: Row, context: Context) -> Iterator[Tool]:
     if not keys:
         raise Skip("malformed", "the tool has neither `name` nor `id`")
     if "text" in fields and "name" not in fields:
-        tool = context.tool(fields.texts("title", "text") if fields.texts("title") else fields.text("text"))
+        tool = context.add_tool(fields.texts("title", "text") if fields.texts("title") else fields.text("text"))
     else:
         spelled = {key.lower(): key for key in unwrap_function(row.original) if not key.istitle() and not key.isupper()}
         record = {spelled.get(key, key): _unpacked(value) for key, value in fields.items() if key != "id"}
-        tool = context.tool(record)
+        tool = context.add_tool(record)
     if "id" in fields:
         tool.metadata.setdefault("original_id", keys[0])
-    context.offer(tool, *keys)
+    context.register(tool, *keys)
     yield tool
 
 
@@ -70,8 +70,8 @@ def _is_listed_tool(row: Row, file: PurePosixPath) -> bool:
 
 def _tool_map(row: Row, context: Context) -> Iterator[Tool]:
     for name, value in row.original.items():
-        tool = context.tool({"name": name} | (value if isinstance(value, dict) else {"description": value}))
-        context.offer(tool, name)
+        tool = context.add_tool({"name": name} | (value if isinstance(value, dict) else {"description": value}))
+        context.register(tool, name)
         yield tool
 
 
@@ -87,8 +87,8 @@ _TOOL_ALIASES = {
     "description": ("tool_description",),
 }
 
-SHAPES = [
-    Shape(
+FILE_KINDS = [
+    FileKind(
         "table",
         _query,
         ("query", "tool"),
@@ -97,7 +97,7 @@ SHAPES = [
         # Rows that offer whole tools under `tools` have their answer in some other column.
         fits=lambda row, _: "tool" in map(str.lower, row.original) or "{" not in str(row["tool"])[:3],
     ),
-    Shape(
+    FileKind(
         "table",
         _listed_tool,
         (),
@@ -108,7 +108,7 @@ SHAPES = [
     ),
 ]
 
-TOOL_MAP = Shape(
+TOOL_MAP = FileKind(
     "table",
     _tool_map,
     (),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from toolret_beir.converters.formats.base import Context, Example, Row, Shape, Skip, as_list, as_object
+from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_list, as_object
 from toolret_beir.converters.formats.beir import claim_labels
 from toolret_beir.core.records import Tool, split_precedence
 
@@ -16,7 +16,7 @@ def _query(row: Row, context: Context) -> Iterator[Example]:
     offered: dict[tuple[str, str], set[Tool]] = {}
     for item in row.items_of("api_list"):
         api = as_object(item, "api_list")
-        offered.setdefault(_pair(api.get("tool_name"), api.get("api_name")), set()).add(context.tool(api))
+        offered.setdefault(_pair(api.get("tool_name"), api.get("api_name")), set()).add(context.add_tool(api))
     labels = {}
     for item in row.items_of("relevant_apis"):
         names = as_list(item, "relevant APIs")
@@ -48,7 +48,7 @@ def _test_subset(row: Row, context: Context) -> str | None:
     if row.get("query_id") is None:
         return None
     query_id = row.key("query_id")
-    listing = [held.value for held in context.claim("test ids") if query_id in held.value[2]]
+    listing = [pending.value for pending in context.claim("test ids") if query_id in pending.value[2]]
     if not listing:
         return None
     # Query ids repeat across G1, G2 and G3.
@@ -60,7 +60,7 @@ def _test_subset(row: Row, context: Context) -> str | None:
 
 def _test_ids(row: Row, context: Context) -> list[Example]:
     name = re.sub(r"\W", "_", context.file.name.split(".")[0], flags=re.ASCII)
-    context.hold("test ids", (name, _group(context.file), set(row.original)))
+    context.defer("test ids", (name, _group(context.file), set(row.original)))
     return []
 
 
@@ -69,8 +69,8 @@ def _is_test_ids(row: Row, file: PurePosixPath) -> bool:
 
 
 def _retrieval_tool(row: Row, context: Context) -> Iterator[Tool]:
-    tool = context.tool(as_object(row.get("document_content"), "document_content"))
-    context.offer(tool, row.key("docid"))
+    tool = context.add_tool(as_object(row.get("document_content"), "document_content"))
+    context.register(tool, row.key("docid"))
     yield tool
 
 
@@ -84,9 +84,9 @@ def _without_labels(row: Row) -> str | None:
     return None if "relevant_apis" in row else "it has no `relevant APIs`, so it holds no labels"
 
 
-SHAPES = [
-    Shape("toolbench", _query, ("api_list", "query"), ("relevant_apis", "query_id"), refuses=_without_labels),
-    Shape("toolbench", _test_ids, (), has_queries=False, fits=_is_test_ids),
-    Shape("toolbench", _retrieval_tool, ("docid", "document_content"), has_queries=False),
-    Shape("toolbench", _retrieval_query, ("qid", "query_text"), fits=lambda row, file: ".query." in file.name),
+FILE_KINDS = [
+    FileKind("toolbench", _query, ("api_list", "query"), ("relevant_apis", "query_id"), refuses=_without_labels),
+    FileKind("toolbench", _test_ids, (), has_queries=False, fits=_is_test_ids),
+    FileKind("toolbench", _retrieval_tool, ("docid", "document_content"), has_queries=False),
+    FileKind("toolbench", _retrieval_query, ("qid", "query_text"), fits=lambda row, file: ".query." in file.name),
 ]

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from toolret_beir.converters.formats.base import Context, Example, Row, Shape, Skip, as_grade, as_object
+from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_grade, as_object
 from toolret_beir.core.literals import structure_of
 from toolret_beir.core.records import Tool
 from toolret_beir.dataset.views import tool_name
@@ -16,7 +16,7 @@ def _tool(row: Row, context: Context) -> Iterator[Tool]:
         json.dumps(documentation, ensure_ascii=False) if isinstance(documentation, dict) else row.text("documentation")
     )
     name = tool_name(structure_of(text))
-    yield context.keep(Tool(id=row.key("id"), text=text, metadata={"name": name} if name else {}))
+    yield context.add_with_own_id(Tool(id=row.key("id"), text=text, metadata={"name": name} if name else {}))
 
 
 def _query(row: Row, context: Context) -> Iterator[Example]:
@@ -36,7 +36,7 @@ def _task(file: PurePosixPath) -> str:
     return file.parent.name if file.name.startswith("queries") and file.parent.name else file.name.split(".")[0]
 
 
-SHAPES = [
-    Shape("toolret", _query, ("id", "query", "labels"), ("instruction", "category", "task")),
-    Shape("toolret", _tool, ("id", "documentation"), has_queries=False),
+FILE_KINDS = [
+    FileKind("toolret", _query, ("id", "query", "labels"), ("instruction", "category", "task")),
+    FileKind("toolret", _tool, ("id", "documentation"), has_queries=False),
 ]

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from toolret_beir.converters.formats.base import Context, Example, Row, Shape, Skip
+from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip
 from toolret_beir.core.literals import structure_of
 
 
 def _query(row: Row, context: Context) -> Iterator[Example]:
-    labels = {context.tool(record): 1 for record in _tools(row.get("positive"))}
-    negatives = tuple(context.tool(record) for record in _tools(row.get("negative")))
+    labels = {context.add_tool(record): 1 for record in _tools(row.get("positive"))}
+    negatives = tuple(context.add_tool(record) for record in _tools(row.get("negative")))
     if not labels:
         raise Skip("no_label", "`positive` is empty")
     yield Example(row.text("query"), labels, metadata=row.texts("instruction"), negatives=negatives)
@@ -20,8 +20,8 @@ def _tools(cell: Any) -> list[Any]:
     return cell if isinstance(cell, list) else [cell] if cell else []
 
 
-SHAPES = [
-    Shape(
+FILE_KINDS = [
+    FileKind(
         "toolret-train",
         _query,
         ("query", "positive"),

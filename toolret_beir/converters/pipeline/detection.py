@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from toolret_beir.converters.formats import SHAPES, table
-from toolret_beir.converters.formats.base import Row, Shape
+from toolret_beir.converters.formats import FILE_KINDS, table
+from toolret_beir.converters.formats.base import FileKind, Row
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.sources.json_stream import Numbered, Unreadable
 from toolret_beir.sources.locating import SourceFile
 from toolret_beir.sources.records import read_records
 from toolret_beir.support.progress import log
 
-COLUMNS = sorted({column for shape in SHAPES for column in shape.columns})
+COLUMNS = sorted({column for kind in FILE_KINDS for column in kind.columns})
 
 _SAMPLE = 20
 
@@ -31,10 +31,10 @@ def column_name(key: str) -> str:
 
 @dataclass
 class Table:
-    """A file, read under one shape's column names."""
+    """A file, read under one kind's column names."""
 
     file: SourceFile
-    shape: Shape
+    kind: FileKind
     renames: dict[str, str]
     """Their name for each of ours."""
     envelope: str | None = None
@@ -61,15 +61,15 @@ class Table:
         if not isinstance(record, dict):
             return False
         row = self.row(record)
-        if not all(column in row for column in self.shape.required):
+        if not all(column in row for column in self.kind.required):
             return False
-        return bool(self.shape.required) if by_columns_alone else self.shape.fits(row, self.file.name)
+        return bool(self.kind.required) if by_columns_alone else self.kind.fits(row, self.file.name)
 
     def _our_names(self, keys: Sequence[str]) -> list[str]:
         theirs = [column_name(key) for key in keys]
         self.columns_seen.update(theirs)
-        renames = {name: ours for ours, name in self.renames.items() if name in theirs and ours in self.shape.columns}
-        for ours, aliases in self.shape.aliases.items():
+        renames = {name: ours for ours, name in self.renames.items() if name in theirs and ours in self.kind.columns}
+        for ours, aliases in self.kind.aliases.items():
             if ours not in theirs and ours not in renames.values():
                 renames |= dict.fromkeys([a for a in aliases if a in theirs and a not in renames][:1], ours)
         # A column whose name is taken by a renamed one steps aside.
@@ -79,7 +79,7 @@ class Table:
         if len(cells) < 2:
             return None
         record = dict.fromkeys(cells, "")
-        if any(Table(self.file, shape, self.renames).fits(record) for shape in SHAPES):
+        if any(Table(self.file, kind, self.renames).fits(record) for kind in FILE_KINDS):
             return cells
         if "qrels" in str(self.file.name) and len(cells) in (3, 4):
             names = ["query-id", "corpus-id", "score"] if len(cells) == 3 else ["query-id", "", "corpus-id", "score"]
@@ -89,10 +89,10 @@ class Table:
 
 def detect(file: SourceFile, format: str | None, renames: dict[str, str], is_catalogue: bool) -> Table:
     if is_catalogue:
-        shapes = [shape for shape in SHAPES if not shape.has_queries]
+        kinds = [kind for kind in FILE_KINDS if not kind.has_queries]
     else:
-        shapes = [shape for shape in SHAPES if format in (None, shape.format)]
-    tables = [Table(file, shape, renames) for shape in shapes]
+        kinds = [kind for kind in FILE_KINDS if format in (None, kind.format)]
+    tables = [Table(file, kind, renames) for kind in kinds]
     sample = [record for _, record in islice(tables[0].records(), _SAMPLE)]
     if not sample:
         raise Unrecognised(f"{file.path} holds no records. Check that it was saved whole.")
@@ -114,10 +114,10 @@ def detect(file: SourceFile, format: str | None, renames: dict[str, str], is_cat
         found = next((t for t in tables if any(t.fits(record, by_columns_alone=True) for record in sample)), None)
     if found is None:
         raise Unrecognised(_explain(tables, sample, format))
-    refusals = [found.shape.refuses(found.row(record)) for record in sample if isinstance(record, dict)]
+    refusals = [found.kind.refuses(found.row(record)) for record in sample if isinstance(record, dict)]
     if all(refusals):
         raise Unrecognised(f"{file.path} cannot be converted: {refusals[0]}. Leave it out.")
-    if found.shape.format == "table" and found.shape.has_queries:
+    if found.kind.format == "table" and found.kind.has_queries:
         _warn_of_ignored_columns(found, next(record for record in sample if isinstance(record, dict)))
     return found
 
@@ -125,7 +125,7 @@ def detect(file: SourceFile, format: str | None, renames: dict[str, str], is_cat
 def _warn_of_ignored_columns(found: Table, record: dict[str, Any]) -> None:
     """A table is so loose a format that an ignored column may be the one with the answers."""
     theirs = dict(zip(found.row(record), record, strict=False))
-    if ignored := [name for ours, name in theirs.items() if ours not in found.shape.columns]:
+    if ignored := [name for ours, name in theirs.items() if ours not in found.kind.columns]:
         log.warning(
             "%s: the right tools are read from the column %r. Ignored: %s. To change that, use --column.",
             found.file.path,
@@ -151,25 +151,25 @@ def _explain(tables: list[Table], sample: list[Any], format: str | None) -> str:
     words = {word for name in theirs for word in name.split("_")}
 
     def nearness(candidate: Table) -> float:
-        shape, row = candidate.shape, candidate.row(record)
+        kind, row = candidate.kind, candidate.row(record)
         # `user_query` counts for nearly as much as `query`, and an alias for less.
-        weight = {n: max(n in theirs, 0.8 * (n in words), 0.5 * (n in row)) for n in (*shape.required, *shape.optional)}
-        needed = sum(weight[name] for name in shape.required)
-        return needed and sum(weight.values()) - 0.1 * (len(shape.required) - needed)
+        weight = {n: max(n in theirs, 0.8 * (n in words), 0.5 * (n in row)) for n in (*kind.required, *kind.optional)}
+        needed = sum(weight[name] for name in kind.required)
+        return needed and sum(weight.values()) - 0.1 * (len(kind.required) - needed)
 
-    nearest = max(reversed([t for t in tables if t.shape.required] or tables), key=nearness)
+    nearest = max(reversed([t for t in tables if t.kind.required] or tables), key=nearness)
     columns = ", ".join(list(record)[:12]) + (", ..." if len(record) > 12 else "")
     opening = (
         f"{path} is not in {f'the format {format}' if format else 'a known format'}. Its columns: {columns[:400]}."
     )
     if len(sample) == 1 and len(record) > 12 and Table(tables[0].file, table.TOOL_MAP, {}).fits(record):
         return f"{opening} It looks like a map from tool names to descriptions: pass it as --tools."
-    missing = [name for name in nearest.shape.required if name not in nearest.row(record)]
+    missing = [name for name in nearest.kind.required if name not in nearest.row(record)]
     if missing and (nearness(nearest) or format):
         flags = " ".join(f"--column {name}=YOURS" for name in missing)
-        return f"{opening} The nearest format is {nearest.shape.format}, which lacks {', '.join(missing)}: add {flags}."
+        return f"{opening} The nearest format is {nearest.kind.format}, which lacks {', '.join(missing)}: add {flags}."
     if nearness(nearest):
-        return f"{opening} The nearest format is {nearest.shape.format}: pass --format, or rename with --column."
+        return f"{opening} The nearest format is {nearest.kind.format}: pass --format, or rename with --column."
     return (
         f"{opening} The simplest format is table: add --column query=YOURS --column tool=YOURS. "
         "If the file lists tools, pass it as --tools."

@@ -17,7 +17,7 @@ _STOCK_PHRASE = 10
 
 
 @dataclass(slots=True)
-class Merged:
+class MergedQuery:
     """A query, and the examples that it came from."""
 
     text: str
@@ -59,22 +59,22 @@ class Merged:
 def merge_tools(sources: list[Source]) -> dict[str, Tool]:
     tools: dict[str, Tool] = {}
     for source in sources:
-        for tool in (*source.context.kept.values(), *source.context.corpus.values()):
+        for tool in (*source.context.by_own_id.values(), *source.context.by_content_id.values()):
             names = tools.setdefault(tool.id, tool).metadata.setdefault("sources", [])
             if source.record.name not in names:
                 names.append(source.record.name)
     return tools
 
 
-def merge_queries(sources: list[Source]) -> dict[str, Merged]:
-    merged: dict[str, Merged] = {}
+def merge_queries(sources: list[Source]) -> dict[str, MergedQuery]:
+    merged: dict[str, MergedQuery] = {}
     for source in sources:
         accepted = []
         for origin, example in source.examples:
             identifier = example.id or query_id(example.text)
             entry = merged.get(identifier)
             if entry is None:
-                entry = merged[identifier] = Merged(example.text, [])
+                entry = merged[identifier] = MergedQuery(example.text, [])
             elif example.id is not None and entry.text != example.text:
                 source.skip(origin, Skip("conflicting_id", f"another query already has the id {identifier}"))
                 continue
@@ -84,7 +84,7 @@ def merge_queries(sources: list[Source]) -> dict[str, Merged]:
     return merged
 
 
-def withdraw(merged: dict[str, Merged], reasons: dict[str, Skip]) -> None:
+def remove_queries(merged: dict[str, MergedQuery], reasons: dict[str, Skip]) -> None:
     """Remove queries, and log the rows that they came from."""
     gone: dict[int, tuple[Source, set[int]]] = {}
     for identifier, skip in reasons.items():
@@ -95,7 +95,7 @@ def withdraw(merged: dict[str, Merged], reasons: dict[str, Skip]) -> None:
         source.examples = [pair for pair in source.examples if id(pair[1]) not in examples]
 
 
-def dialogue_links(merged: dict[str, Merged]) -> list[tuple[str, str]]:
+def dialogue_links(merged: dict[str, MergedQuery]) -> list[tuple[str, str]]:
     """Pairs of queries that are turns of one dialogue."""
     dialogues: dict[tuple[str, Origin], list[str]] = {}
     for identifier, entry in merged.items():

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -56,7 +57,7 @@ class Source:
 
     @property
     def has_queries(self) -> bool:
-        return any(table.shape.has_queries for table in self.tables)
+        return any(table.kind.has_queries for table in self.tables)
 
     def read(self, table: Table, file_split: str | None, advance: Callable[[int], None]) -> None:
         context, name = self.context, str(table.file.name)
@@ -69,13 +70,13 @@ class Source:
                 if isinstance(record, Unreadable):
                     raise Skip("malformed", record.problem)
                 row = table.row(as_object(record, "the row"))
-                outcomes = list(table.shape.convert(row, context))
-                split = (split_of_row(row) if table.shape.has_queries else None) or file_split
+                outcomes = list(table.kind.convert(row, context))
+                split = (split_of_row(row) if table.kind.has_queries else None) or file_split
             except Skip as skip:
                 outcomes = [Skip(skip.reason, skip.detail)]
             except RecursionError:
                 outcomes = [Skip("malformed", "it nests too deep")]
-            if not outcomes and table.shape.has_queries:
+            if not outcomes and table.kind.has_queries:
                 outcomes = [Skip("no_call", "it has no user turn")]
             for outcome in outcomes:
                 if isinstance(outcome, Example):
@@ -91,10 +92,12 @@ class Source:
             raise ToolretError(f"{self._place(origin)}: {skip.detail}. Fix the row, or leave out --strict to drop it.")
         self.skips.append((origin, skip))
 
-    def settle_held_rows(self) -> None:
-        for held in (held for rows in self.context.held.values() for held in rows):
-            if held.skip or not held.claimed:
-                self.skip(held.origin, held.skip or Skip("unknown_query", "the query that it refers to was not read"))
+    def drop_unclaimed_rows(self) -> None:
+        for pending in chain.from_iterable(self.context.pending.values()):
+            if pending.skip or not pending.claimed:
+                self.skip(
+                    pending.origin, pending.skip or Skip("unknown_query", "the query that it refers to was not read")
+                )
 
     def check_yield(self) -> None:
         if self.examples if self.has_queries else self.record.rows_read > len(self.skips):
@@ -152,15 +155,17 @@ def read_sources(
             number += 1
             source.record.name = f"{base}-{number}"
         names.add(source.record.name)
-        source.context.lenders = [other.context for other in sources if other is not source and not other.has_queries]
+        source.context.side_sources = [
+            other.context for other in sources if other is not source and not other.has_queries
+        ]
 
     work = [(source, table) for source in sources for table in source.tables]
-    file_splits = splits_of_files([table.file for _, table in work if table.shape.has_queries])
+    file_splits = splits_of_files([table.file for _, table in work if table.kind.has_queries])
     with track("Reading the sources", sum(table.file.path.stat().st_size for _, table in work)) as advance:
-        for source, table in sorted(work, key=lambda item: item[1].shape.has_queries):
+        for source, table in sorted(work, key=lambda item: item[1].kind.has_queries):
             source.read(table, file_splits.get(table.file), advance)
     for source in sources:
-        source.settle_held_rows()
+        source.drop_unclaimed_rows()
         source.check_yield()
     return sources
 
@@ -191,11 +196,11 @@ def _open(spec: SourceSpec, is_catalogue: bool, history: bool, strict: bool) -> 
         log.warning(
             "--license does not apply to %s, whose licence is %s.", known_as or located.name, license or "undeclared"
         )
-    leading = [table for table in tables if table.shape.has_queries] or tables
+    leading = [table for table in tables if table.kind.has_queries] or tables
     options = {"format": spec.format, "column": spec.column, "tools": is_catalogue}
     record = SourceRecord(
         name=encodable(spec.name or located.name),
-        format="+".join(dict.fromkeys(table.shape.format for table in leading)),
+        format="+".join(dict.fromkeys(table.kind.format for table in leading)),
         known_as=known_as,
         hub=located.hub,
         inside=encodable(located.inside),
@@ -213,7 +218,7 @@ def _open(spec: SourceSpec, is_catalogue: bool, history: bool, strict: bool) -> 
 def _companions(tables: list[Table]) -> Iterator[SourceFile]:
     present = {table.file.path for table in tables}
     for table in list(tables):
-        if folder := table.shape.companion:
+        if folder := table.kind.companion:
             path = table.file.path.parent / folder / table.file.path.name
             if path.is_file() and path not in present:
                 yield SourceFile(path, PurePosixPath(folder, path.name))

@@ -86,7 +86,7 @@ class Embedder:
         if _SLOT in self.query_prompt:
             texts = [self.query_prompt.replace(_SLOT, q.instruction if instruction else "") + q.text for q in queries]
             return self._embed(texts, "", "query")
-        return self._embed([query.reading(instruction) for query in queries], self.query_prompt, "query")
+        return self._embed([query.model_input(instruction) for query in queries], self.query_prompt, "query")
 
     def _embed(self, texts: Sequence[str], prompt: str, role: Literal["query", "document"]) -> Vectors:
         keys = text_keys(texts, prompt, role)

@@ -19,7 +19,7 @@ from toolret_beir.support.files import cache_home, digest, locked, write_json
 from toolret_beir.support.hardware import cpu_has_bf16
 from toolret_beir.support.progress import log
 
-_VERDICT = "verdict.json"
+_OUTCOME_FILE = "verdict.json"
 _LARGEST_MODEL = 3 * 2**30
 # Stricter than the 0.999 that we promise, because the probes are few.
 _LEAST_COSINE = 0.9995
@@ -33,7 +33,7 @@ _PROBES = [
 ]
 
 
-class Verdict(msgspec.Struct):
+class Preparation(msgspec.Struct):
     precision: str | None = None
     """The fastest precision that proved faithful."""
     obstacle: str | None = None
@@ -44,29 +44,29 @@ def tuned_runtime(model: ModelFiles, max_length: int | None) -> OpenVinoRuntime 
     try:
         version = importlib.metadata.version("openvino")
     except importlib.metadata.PackageNotFoundError:
-        verdict = Verdict(obstacle="OpenVINO is not installed")
+        outcome = Preparation(obstacle="OpenVINO is not installed")
     else:
         folder = cache_home() / "models" / digest(model.fingerprint, max_length, version, cpu_has_bf16())
         with locked(folder):
-            verdict = _stored_verdict(folder) or _prepare(model, max_length, folder)
-        if verdict.precision:
-            return OpenVinoRuntime(folder, verdict.precision)
-    log.warning("%s runs on plain sentence-transformers, which is slower: %s.", model.name, verdict.obstacle)
+            outcome = _stored_preparation(folder) or _prepare(model, max_length, folder)
+        if outcome.precision:
+            return OpenVinoRuntime(folder, outcome.precision)
+    log.warning("%s runs on plain sentence-transformers, which is slower: %s.", model.name, outcome.obstacle)
     return None
 
 
-def _stored_verdict(folder: Path) -> Verdict | None:
+def _stored_preparation(folder: Path) -> Preparation | None:
     try:
-        verdict = msgspec.json.decode((folder / _VERDICT).read_bytes(), type=Verdict)
+        outcome = msgspec.json.decode((folder / _OUTCOME_FILE).read_bytes(), type=Preparation)
     except (OSError, msgspec.DecodeError):
         return None
     whole = all((folder / name).is_file() for name in (GRAPH, TOKENIZER, "model.bin"))
-    return verdict if whole or verdict.obstacle else None
+    return outcome if whole or outcome.obstacle else None
 
 
-def _prepare(model: ModelFiles, max_length: int | None, folder: Path) -> Verdict:
+def _prepare(model: ModelFiles, max_length: int | None, folder: Path) -> Preparation:
     if model.size > _LARGEST_MODEL:
-        return Verdict(obstacle="it is too large to convert")
+        return Preparation(obstacle="it is too large to convert")
     started = time.monotonic()
     log.info("Preparing %s for this processor, once", model.name)
     loaded = load_embedder(model, "cpu", max_length)
@@ -74,14 +74,14 @@ def _prepare(model: ModelFiles, max_length: int | None, folder: Path) -> Verdict
     folder.mkdir(parents=True)
     try:
         _convert(loaded, folder)
-        verdict = _verify(loaded, folder)
+        outcome = _verify(loaded, folder)
     except (OSError, MemoryError):
         raise
     except Exception as error:  # Tracing arbitrary model code can raise anything.
-        verdict = Verdict(obstacle=f"it could not be converted ({first_line(error)})")
-    write_json(folder / _VERDICT, verdict)
+        outcome = Preparation(obstacle=f"it could not be converted ({first_line(error)})")
+    write_json(folder / _OUTCOME_FILE, outcome)
     log.info("Prepared in %.1f s", time.monotonic() - started)
-    return verdict
+    return outcome
 
 
 def _convert(loaded: Any, folder: Path) -> None:
@@ -118,7 +118,7 @@ def _convert(loaded: Any, folder: Path) -> None:
     openvino.save_model(graph, folder / GRAPH, compress_to_fp16=False)
 
 
-def _verify(loaded: Any, folder: Path) -> Verdict:
+def _verify(loaded: Any, folder: Path) -> Preparation:
     # Both roles and a prompt, since a model may route, truncate or pool differently for them.
     shards = [Shard(_PROBES, "Find the tool: ", "query"), Shard(_PROBES, "", "document")]
     expected = np.concatenate([encode(loaded, shard, batch_size=1) for shard in shards])
@@ -126,5 +126,5 @@ def _verify(loaded: Any, folder: Path) -> Verdict:
         found = np.concatenate([vectors for _, vectors in OpenVinoRuntime(folder, precision).embed(shards)])
         cosines = (found * expected).sum(1) / np.linalg.norm(found, axis=1) / np.linalg.norm(expected, axis=1)
         if cosines.min() >= _LEAST_COSINE:
-            return Verdict(precision=precision)
-    return Verdict(obstacle=f"its converted form gave other vectors (cosine {cosines.min():.4f})")
+            return Preparation(precision=precision)
+    return Preparation(obstacle=f"its converted form gave other vectors (cosine {cosines.min():.4f})")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from toolret_beir.converters.formats.base import Context, Example, Row, Shape, Skip, as_object
-from toolret_beir.converters.formats.calls import Offer
+from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_object
+from toolret_beir.converters.formats.calls import OfferedTools
 from toolret_beir.converters.formats.dialogue import Turn, dialogue_examples
 from toolret_beir.converters.formats.toolace.call_syntax import find_calls
 from toolret_beir.converters.formats.toolace.notations import read_tools
@@ -18,7 +18,7 @@ _OTHER_CHAT_STYLES = re.compile(r"<tools>|<tool_call>|'from': '(human|gpt|functi
 
 
 def _dialogue(row: Row, context: Context) -> Iterator[Example | Skip]:
-    offer = Offer(read_tools(str(row.get("system") or "")), context, "system")
+    offer = OfferedTools(read_tools(str(row.get("system") or "")), context, "system")
     turns: list[Turn] = []
     for number, item in enumerate(row.items_of("conversations"), 1):
         message = as_object(item, "conversations")
@@ -50,4 +50,4 @@ def _fits(row: Row, file: PurePosixPath) -> bool:
     )
 
 
-SHAPES = [Shape("toolace", _dialogue, ("system", "conversations"), fits=_fits)]
+FILE_KINDS = [FileKind("toolace", _dialogue, ("system", "conversations"), fits=_fits)]

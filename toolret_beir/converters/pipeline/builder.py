@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from toolret_beir.converters.pipeline.kept_ids import repair_ids
 from toolret_beir.converters.pipeline.merging import (
-    Merged,
+    MergedQuery,
     dialogue_links,
     merge_queries,
     merge_tools,
@@ -18,14 +18,14 @@ from toolret_beir.dataset.splitting import assign_splits, find_leaks
 from toolret_beir.support.progress import log
 
 
-class Assembly:
+class DatasetBuilder:
     """The sources' tools and queries. Queries may be withdrawn from `merged` before `dataset` is called."""
 
     def __init__(self, sources: list[Source]) -> None:
         self.manifest = Manifest(sources=[source.record for source in sources])
         self._note("renamed_ids", repair_ids(sources))
         self.tools = merge_tools(sources)
-        self.merged: dict[str, Merged] = merge_queries(sources)
+        self.merged: dict[str, MergedQuery] = merge_queries(sources)
 
     def texts(self) -> dict[str, str]:
         return {query_id: entry.text for query_id, entry in self.merged.items()}
