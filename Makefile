@@ -2,19 +2,28 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 DEV_INSTALLED := .venv/.dev-installed
+# pip does not compile an editable install, and Python may be told not to save bytecode.
+COMPILE := $(BIN)/python -m compileall -q toolret_beir
 
-.PHONY: demo test lint constraints
+.PHONY: demo test test-all lint api-docs constraints
 
 demo: $(INSTALLED)
 	$(BIN)/toolret-beir build demo
 
 test: $(DEV_INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest -m "not slow"
+
+test-all: test
+	$(BIN)/pytest -m slow
 
 lint: $(DEV_INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+api-docs: $(INSTALLED)
+	$(BIN)/python docs/write_api.py > docs/api.md
 
 # After upgrading packages in .venv, and testing them.
 constraints:
@@ -25,10 +34,10 @@ $(BIN)/pip:
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet -c constraints.txt -e .
-	$(BIN)/python -m compileall -q toolret_beir
+	$(COMPILE)
 	touch $@
 
 $(DEV_INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
-	$(BIN)/python -m compileall -q toolret_beir
+	$(COMPILE)
 	touch $@ $(INSTALLED)

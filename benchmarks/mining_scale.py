@@ -15,6 +15,7 @@ import toolret_beir as tb
 from toolret_beir.miners.rules import MiningRules
 from toolret_beir.models.embedding.cache import text_keys
 from toolret_beir.models.embedding.embedder import SHARD_TEXTS, Embedder
+from toolret_beir.models.options import ModelOptions
 
 BARE = """
 import sys, numpy
@@ -62,7 +63,7 @@ def prepare():
 
     families = near(np.zeros((len(names), 384), dtype=np.float32), 1)
     tool_vectors = near(families[np.arange(options.tools) // 3], 0.4)
-    cache = Embedder(MODEL, cache_dir=work / "cache").cache
+    cache = Embedder(MODEL, ModelOptions(cache_dir=work / "cache")).cache
     sides = {
         "document": (list(map(tb.render, tools)), tool_vectors),
         "query": (queries, near(tool_vectors[answers], 1.5)),

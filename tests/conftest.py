@@ -2,10 +2,15 @@ import os
 import shutil
 
 import pytest
+from hypothesis import settings
 
-import toolret_beir as tb  # Before any other library, so that their telemetry is off.
+import toolret_beir as tb  # Before the Hub's libraries, so that their telemetry is off.
+from tests.helpers import tiny_models
 from tests.helpers.hub_server import HubServer
 from tests.helpers.samples import MIX, shared
+
+settings.register_profile("seeded", database=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -43,6 +48,21 @@ def toolret(tmp_path_factory, isolated_cache):
     folder = tmp_path_factory.mktemp("real") / "toolret"
     tb.convert(shared("toolret"), folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_embedder(tmp_path_factory):
+    return tiny_models.embedder(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture(scope="session")
+def tiny_reranker(tmp_path_factory):
+    return tiny_models.reranker(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture(scope="session")
+def tiny_chat_model(tmp_path_factory):
+    return tiny_models.chat_model(tmp_path_factory.mktemp("tiny"))
 
 
 @pytest.fixture

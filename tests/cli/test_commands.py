@@ -1,26 +1,64 @@
 import inspect
 import json
 import pkgutil
+import re
 
 import pytest
+from typer.main import get_command
 
 import toolret_beir as tb
-from tests.helpers.samples import cli, python
+from tests.helpers.samples import apigen_row, cli, python, write_jsonl
 from toolret_beir.cli import app
-from toolret_beir.steps.recipes import DEMO
+from toolret_beir.cli.commands import COMMANDS
+from toolret_beir.options.recipes import DEMO
 
 SAMPLE = DEMO.parent / "apigen.json"
 
 
-@pytest.mark.parametrize("command", [command.callback for command in app.registered_commands], ids=lambda c: c.__name__)
-def test_a_command_has_the_arguments_and_defaults_of_its_function(command):
-    def defaults(function):
-        parameters = inspect.signature(function).parameters.values()
-        return {p.name: None if p.default == () else p.default for p in parameters if p.name != "as_json"}
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.name)
+def test_a_command_has_the_arguments_and_defaults_of_its_function(command, monkeypatch):
+    name = command.name.replace("-", "_")
+    parameters = inspect.signature(getattr(tb, name)).parameters
+    only_for_the_terminal = {"json", "format"} if name == "compare" else {"json"}
+    assert {flag.name for flag in get_command(app).commands[command.name].params} == {
+        *parameters,
+        *only_for_the_terminal,
+    }
 
-    only_for_the_terminal = {"format": "table"} if command.__name__ == "compare" else {}
-    assert defaults(command) == defaults(getattr(tb, command.__name__)) | only_for_the_terminal
-    assert "--json" in cli(command.__name__.replace("_", "-"), "--help").stdout
+    # The example in the help is a valid call, and passes on nothing that it does not spell out.
+    calls = []
+    monkeypatch.setitem(vars(tb), name, lambda **given: calls.append(given) or (command.options(**given) and {}))
+    assert cli(command.name, *command.example.split(), "--json").exit_code == 0
+    spelled = {word[2:].replace("-", "_") for word in command.example.split() if word.startswith("--")}
+    required = {key for key, parameter in parameters.items() if parameter.default is parameter.empty}
+    assert calls[0].keys() == (spelled | required) - only_for_the_terminal
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.name)
+def test_help_has_every_flag_and_an_example_but_no_python_types(command):
+    text = cli(command.name, "--help").stdout
+    flags = [
+        flag for param in get_command(app).commands[command.name].params for flag in param.opts + param.secondary_opts
+    ]
+    assert all(re.search(f"{flag}\\s", text) for flag in ["--json", *flags] if flag.startswith("-"))
+    assert f"Example:\n  toolret-beir {command.name} " in text
+    assert not re.search(r"<\w+|list\[|None|\bstr\b", text)
+
+
+def test_one_of_a_thing_is_singular_and_a_tool_goes_by_its_name(tmp_path):
+    bare = {"name": "ping_host"}
+    source = write_jsonl(tmp_path / "rows.jsonl", [apigen_row("Is it up?", bare, [bare])])
+    assert (
+        "1 query (train 1), 1 tool and 1 label "
+        in cli("convert", source, "--out", tmp_path / "out", "--splits", "train=1").stdout
+    )
+    assert 'warning: 1 tool has no description ("ping_host")' in cli("inspect", tmp_path / "out").stdout
+    assert '1 query has fewer than 10 negatives, such as "Is it up?"' in cli("mine-negatives", tmp_path / "out").stderr
+
+
+def test_importing_changes_the_environment_only_to_turn_telemetry_off():
+    code = "import os; before = set(os.environ); from toolret_beir import *; print(sorted(set(os.environ) - before))"
+    assert python(code, env={}).stdout == "['HF_HUB_DISABLE_TELEMETRY', 'HF_UPDATE_DOWNLOAD_COUNTS']\n"
 
 
 def test_no_module_shares_a_public_name():
@@ -30,9 +68,9 @@ def test_no_module_shares_a_public_name():
 
 
 def test_help_imports_nothing_heavy():
-    heavy = "torch", "transformers", "datasets", "huggingface_hub", "pyarrow", "pandas", "scipy", "faiss", "openvino"
-    code = "import sys, toolret_beir.cli as c; c.app(['--help'], standalone_mode=False); print(set(sys.argv) & set(sys.modules))"
-    assert python(code, *heavy).stdout.endswith("set()\n")
+    heavy = "torch transformers datasets huggingface_hub pyarrow pandas scipy faiss openvino numpy rich pydantic"
+    code = "import sys, toolret_beir.cli as c; c.app(['evaluate', '--help'], standalone_mode=False); print(set(sys.argv) & set(sys.modules))"
+    assert python(code, *heavy.split()).stdout.endswith("set()\n")
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,8 @@ import pytest
 import toolret_beir as tb
 from tests.helpers.samples import Converted, cli, convert, read_jsonl, shared
 
+pytestmark = pytest.mark.slow
+
 CHAT_COLUMNS = "--column messages=input_messages --column tools=input_tools --column answer=ground_truth"
 
 

@@ -1,5 +1,6 @@
 import io
 import json
+import sys
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -7,6 +8,7 @@ import pytest
 
 import toolret_beir as tb
 from tests.helpers.samples import apigen_row, cli, convert
+from toolret_beir.hub.reading import HubRepo
 from toolret_beir.sources.known import KNOWN_SOURCES
 
 
@@ -74,3 +76,25 @@ def test_a_repo_that_cannot_be_read_gets_one_message(hub, tmp_path, source, mess
     assert (run.exit_code, run.stderr.count("error:")) == (1, 1)
     assert message in run.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_a_bar_is_drawn_only_when_something_is_downloaded(hub, tmp_path, monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    def drawn():
+        monkeypatch.setattr("sys.stderr", Terminal())
+        repo = HubRepo.open("hf://datasets/me/calls")
+        assert (repo.download(["rows[1].json"]) / "rows[1].json").read_bytes() == b"[]"
+        return sys.stderr.getvalue()
+
+    hub.add("me/calls", {"rows[1].json": b"[]"})
+    assert "B" in drawn()
+    assert drawn() == ""
+
+
+@pytest.mark.parametrize("address", ["hf://datasets/no-owner", "hf://me/model", "hf://datasets/a--b/c"])
+def test_a_wrong_address_is_a_usage_error(tmp_path, address):
+    with pytest.raises(tb.UsageError, match="is not a Hub address"):
+        tb.convert(address, tmp_path / "out")

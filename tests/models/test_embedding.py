@@ -19,6 +19,7 @@ from toolret_beir.models.embedding.openvino_runtime import OpenVinoRuntime
 from toolret_beir.models.embedding.torch_runtime import TorchRuntime
 from toolret_beir.models.embedding.vectors import Shard
 from toolret_beir.models.files import find_model
+from toolret_beir.models.options import ModelOptions
 
 TEXTS = [f"Tool number {n} does task {n * n}." for n in range(100)]
 
@@ -32,14 +33,28 @@ def small_shards(monkeypatch):
     monkeypatch.setattr(embedding, "SHARD_TEXTS", 10)
 
 
-@pytest.mark.parametrize(("model", "prompts"), [(MINILM, ("", "")), (E5, ("query: ", "passage: "))])
+@pytest.mark.parametrize(
+    ("model", "prompts"), [(MINILM, ("", "")), pytest.param(E5, ("query: ", "passage: "), marks=pytest.mark.slow)]
+)
 def test_the_tuned_path_is_faithful_and_uses_the_models_prompts(built_demo, model, prompts):
     texts = [*[row["text"] for row in Converted(built_demo).tools.values()][::4], "", "서울 🙂", "long " * 900]
-    embedder, reference = Embedder(model), SentenceTransformer(model)
+    embedder, reference = Embedder(model), SentenceTransformer(str(find_model(model).folder))
     queries = [Query(id="q", text=text) for text in texts[-5:]]
     assert isinstance(embedder.runtime, OpenVinoRuntime)
     assert least_cosine(embedder.embed_tools(texts), reference.encode(texts, prompt=prompts[1])) >= 0.999
     assert least_cosine(embedder.embed_queries(queries), reference.encode(texts[-5:], prompt=prompts[0])) >= 0.999
+
+
+def test_a_family_gets_the_prefixes_that_its_config_lacks(tiny_embedder, tmp_path):
+    embedder = Embedder(shutil.copytree(tiny_embedder, tmp_path / "e5-small-copy"))
+    assert (embedder.query_prompt, embedder.document_prompt) == ("query: ", "passage: ")
+
+
+def test_loading_a_model_shows_no_bar_and_leaves_the_callers_bars_on(tiny_embedder, capsys):
+    Embedder(tiny_embedder, ModelOptions(backend="torch")).embed_tools(["Bakes bread, with no bar."])
+    assert capsys.readouterr().err == ""
+    SentenceTransformer(str(tiny_embedder))
+    assert "Loading weights" in capsys.readouterr().err
 
 
 def test_a_model_that_the_tuned_path_cannot_take_still_runs(tmp_path, caplog):
@@ -57,7 +72,7 @@ def test_a_model_that_the_tuned_path_cannot_take_still_runs(tmp_path, caplog):
     model[0].embedding.weight.data[:] = float("nan")
     model.save(str(tmp_path / "static"), create_model_card=False)
     with pytest.raises(tb.ToolretError, match="not finite"):  # So new weights in the same folder also miss the cache.
-        Embedder(tmp_path / "static", backend="torch").embed_tools(TEXTS)
+        Embedder(tmp_path / "static", ModelOptions(backend="torch")).embed_tools(TEXTS)
 
 
 def test_a_models_own_code_needs_trust(tmp_path):
@@ -71,7 +86,7 @@ def test_a_models_own_code_needs_trust(tmp_path):
 
 def test_the_cache_is_keyed_by_text_prompt_length_and_precision(tmp_path):
     def embedded(texts=TEXTS, **options):
-        embedder = Embedder(MINILM, cache_dir=tmp_path, **options)
+        embedder = Embedder(MINILM, ModelOptions(cache_dir=tmp_path, **options))
         embedder.embed_tools(texts)
         return embedder.embedded
 
@@ -84,10 +99,10 @@ def test_the_cache_is_keyed_by_text_prompt_length_and_precision(tmp_path):
 
 @pytest.mark.parametrize("damage", [lambda b: b[:50], lambda b: b[:-9], lambda b: b[:-1] + bytes([b[-1] ^ 1])])
 def test_a_damaged_shard_is_recomputed(tmp_path, small_shards, damage):
-    before = Embedder(MINILM, cache_dir=tmp_path).embed_tools(TEXTS)
+    before = Embedder(MINILM, ModelOptions(cache_dir=tmp_path)).embed_tools(TEXTS)
     shard = next(tmp_path.glob("*/*.shard"))
     shard.write_bytes(damage(shard.read_bytes()))
-    embedder = Embedder(MINILM, cache_dir=tmp_path)
+    embedder = Embedder(MINILM, ModelOptions(cache_dir=tmp_path))
     assert least_cosine(embedder.embed_tools(TEXTS), before) > 0.9999
     assert embedder.embedded == 10
 
@@ -96,7 +111,7 @@ EMBED = """
 import sys
 from toolret_beir.models.embedding import embedder
 embedder.SHARD_TEXTS = 10
-embedder.Embedder(sys.argv[1], cache_dir=sys.argv[2]).embed_tools([f"text {n} " * 20 for n in range(400)])
+embedder.Embedder(sys.argv[1], embedder.ModelOptions(cache_dir=sys.argv[2])).embed_tools([f"text {n} " * 20 for n in range(400)])
 """
 
 
@@ -109,7 +124,7 @@ def test_two_runs_share_a_cache_and_a_killed_one_keeps_its_shards(tmp_path, buil
         run.kill()
     assert [run.wait() for run in runs] == [-signal.SIGKILL] * 2
     kept = {key for shard in tmp_path.glob("*/*.shard") for key in np.load(shard).tolist()}
-    embedder = Embedder(MINILM, cache_dir=tmp_path)
+    embedder = Embedder(MINILM, ModelOptions(cache_dir=tmp_path))
     embedder.embed_tools([f"text {n} " * 20 for n in range(400)])
     assert (embedder.cached, embedder.embedded) == (len(kept), 400 - len(kept))
     assert len(kept) >= 20
@@ -131,7 +146,10 @@ def test_several_devices_share_the_work_in_half_precision():
     runtime = TorchRuntime(find_model(MINILM), None, ["cpu", "cpu"], "fp16")
     found = dict(runtime.embed(shards))
     assert (
-        least_cosine(np.concatenate([found[at] for at in range(4)]), SentenceTransformer(MINILM).encode(TEXTS[:8]))
+        least_cosine(
+            np.concatenate([found[at] for at in range(4)]),
+            SentenceTransformer(str(find_model(MINILM).folder)).encode(TEXTS[:8]),
+        )
         > 0.999
     )
     assert [str(model.dtype) for model in runtime._loaded.values()] == ["torch.float16"] * 2
@@ -144,7 +162,9 @@ def test_a_cluster_gives_the_same_vectors_even_when_a_worker_dies(tmp_path, smal
     folder = shutil.copytree(find_model(MINILM).folder, tmp_path / "model")
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
-        with Embedder(folder, cache_dir=tmp_path / "cache", scheduler=cluster.scheduler_address) as embedder:
+        with Embedder(
+            folder, ModelOptions(cache_dir=tmp_path / "cache", scheduler=cluster.scheduler_address)
+        ) as embedder:
             store, victims = embedder.cache.write, [next(iter(client.run(os.getpid).values()))]
             shutil.rmtree(folder)  # The workers cannot be reading the client's disk.
 

@@ -13,7 +13,8 @@ from sentence_transformers.sentence_transformer.losses import MultipleNegativesR
 
 import toolret_beir as tb
 from tests.helpers.samples import MINILM, Converted, convert, python, snapshot, write_beir, write_jsonl
-from toolret_beir.steps.recipes import DEMO
+from toolret_beir.models.files import find_model
+from toolret_beir.options.recipes import DEMO
 
 REPO = "me/tools"
 TOOLS = {"007": "Sells spy gadgets", "NA": "Bakes bread", "2020-01-01": "Forecasts rain"}
@@ -22,7 +23,7 @@ QRELS = {"null": {"007": 1}, "1.0": {"NA": 2}}
 
 @pytest.fixture(scope="module")
 def model():
-    return SentenceTransformer(MINILM)
+    return SentenceTransformer(str(find_model(MINILM).folder))
 
 
 def mteb_score(model, task):
@@ -58,7 +59,8 @@ def test_awkward_ids_reach_every_consumer(model, hub, tmp_path, place):
     assert (names["qrels"], mteb_score(model, names["task"])) == (QRELS, 1)
 
 
-def test_a_mined_dataset_reads_back_and_trains(model, built_demo, hub, tmp_path):
+def test_a_mined_dataset_reads_back_and_trains(tiny_embedder, built_demo, hub, tmp_path):
+    model = SentenceTransformer(str(tiny_embedder))
     tb.push(built_demo, REPO)
     found = Converted(built_demo)
     assert {
@@ -72,7 +74,7 @@ def test_a_mined_dataset_reads_back_and_trains(model, built_demo, hub, tmp_path)
     assert training["train"].column_names == ["anchor", "positive", *(f"negative_{n}" for n in range(1, 11))]
     assert tb.load(REPO, "dev") == tb.load(built_demo, "dev")
     settings = SentenceTransformerTrainingArguments(
-        tmp_path, max_steps=1, per_device_train_batch_size=1, learning_rate=0, report_to="none", save_strategy="no"
+        tmp_path, max_steps=1, per_device_train_batch_size=1, use_cpu=True, report_to="none", save_strategy="no"
     )
     trainer = SentenceTransformerTrainer(
         model=model, args=settings, train_dataset=training["train"], loss=MultipleNegativesRankingLoss(model)
@@ -80,6 +82,7 @@ def test_a_mined_dataset_reads_back_and_trains(model, built_demo, hub, tmp_path)
     assert trainer.train().global_step == 1
 
 
+@pytest.mark.slow
 def test_the_training_mix_reads_back(mix, request):
     tb.mine_negatives(mix)
     hub = request.getfixturevalue("hub")  # Only now, since it also stands in for the model hub.
@@ -109,6 +112,7 @@ def test_the_cards_recipe_rebuilds_the_dataset(built_demo, tmp_path):
     assert snapshot(tmp_path / "tools") == snapshot(built_demo)
 
 
+@pytest.mark.slow
 def test_our_score_equals_mtebs(model, built_demo):
     ours = tb.evaluate(built_demo, split="train", retriever=MINILM, backend="torch").metrics["ndcg@10"]
     assert 0.5 < ours < 1

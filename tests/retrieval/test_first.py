@@ -13,12 +13,12 @@ DOCUMENTS = ["Bakes bread.", "Gives the forecast; see [A] and [1].", "Quotes sha
 
 
 @pytest.fixture(scope="module")
-def reranker(tmp_path_factory):
+def reranker(tmp_path_factory, tiny_chat_model):
     prompt = tmp_path_factory.mktemp("first") / "prompt.toml"
     prompt.write_text(
         'system = "Rank."\nuser = "{{ query }}{% for letter, text in candidates %} [{{ letter }}] {{ text }}{% endfor %}"'
     )
-    return FirstReranker(find_model(SMOLLM), prompt)
+    return FirstReranker(find_model(tiny_chat_model), prompt)
 
 
 @pytest.mark.parametrize(("count", "passes"), [(100, 9), (25, 2), (20, 1), (10, 1), (2, 1), (1, 0)])
@@ -29,10 +29,10 @@ def test_a_perfect_scorer_brings_the_best_ten_to_the_top(count, passes):
     assert (len(windows), sorted(order)) == (passes, list(range(count)))
 
 
-def test_the_logits_are_those_of_an_independent_forward_pass(reranker):
+def test_the_logits_are_those_of_an_independent_forward_pass(reranker, tiny_chat_model):
     tokenizer, model = (
-        AutoTokenizer.from_pretrained(SMOLLM),
-        AutoModelForCausalLM.from_pretrained(SMOLLM, dtype="float32"),
+        AutoTokenizer.from_pretrained(tiny_chat_model),
+        AutoModelForCausalLM.from_pretrained(tiny_chat_model, dtype="float32"),
     )
     listing = "Rain? [A] Bakes bread. [B] Gives the forecast; see [A] and [1]. [C] Quotes shares."
     text = f"<|im_start|>system\nRank.<|im_end|>\n<|im_start|>user\n{listing}<|im_end|>\n<|im_start|>assistant\n["
@@ -51,6 +51,17 @@ def test_only_long_candidates_are_cut_to_fit(reranker, monkeypatch):
     assert all(part in reranker.model.text(tokens) for part in (*DOCUMENTS, "[A] long", "[E] wide"))
 
 
-def test_the_default_prompt_runs_through_evaluate(built_demo):
-    result = tb.evaluate(built_demo, reranker=SMOLLM, reranker_kind="first", top_k=5, sample=2, view="compact")
-    assert (result.reranker, result.metrics["recall@5"]) == (SMOLLM, result.first_stage["recall@5"])
+@pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_the_default_prompt_runs_through_evaluate(built_demo, tiny_chat_model, real):
+    model, name = (SMOLLM, SMOLLM) if real else (tiny_chat_model, "chat-model")
+    result = tb.evaluate(built_demo, reranker=model, reranker_kind="first", top_k=5, sample=2, view="compact")
+    assert (result.reranker, result.metrics["recall@5"]) == (name, result.first_stage["recall@5"])
+
+
+def test_the_tool_whose_letter_the_model_prefers_moves_to_the_top(reranker):
+    def prefer_c(module, inputs, logits):
+        logits[..., reranker.model.tokenizer.convert_tokens_to_ids("C")] += 1000
+
+    with reranker.model.network.lm_head.register_forward_hook(prefer_c):
+        scores = reranker.score("What is this share worth?", DOCUMENTS)
+    assert scores[2] > max(scores[:2])

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import toolret_beir as tb
 from tests.helpers.samples import apigen_row, convert, convert_rows, tool
+from tests.helpers.strategies import JSON_VALUES
 from toolret_beir.sources import json_stream
 from toolret_beir.sources.delimited import read_delimited
 
@@ -116,16 +117,9 @@ def test_lone_surrogates_are_replaced_and_counted(tmp_path):
     assert tb.push(found.folder, "me/data", dry_run=True).configs["corpus"] == {"corpus": 1}
 
 
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
-    max_leaves=8,
-)
-
-
-@settings(derandomize=True, deadline=None, max_examples=200)
+@settings(max_examples=200)
 @given(
-    st.lists(VALUES, max_size=5),
+    st.lists(JSON_VALUES, max_size=5),
     st.integers(2, 30),
     st.sampled_from([None, 1]),
     st.booleans(),
@@ -139,35 +133,18 @@ def test_an_array_reads_the_same_in_any_chunks_and_any_cut_is_noticed(values, ch
             list(json_stream.read_json(io.StringIO(text[: 1 + int(cut * (len(text) - 1))]), Path("a")))
 
 
+@given(st.lists(st.dictionaries(st.text(), JSON_VALUES, max_size=3), min_size=1, max_size=4), st.booleans())
+def test_lines_read_back_with_their_line_numbers(records, escaped):
+    text = "".join(json.dumps(record, ensure_ascii=escaped) + "\n\n" for record in records)
+    assert list(json_stream.read_json(io.StringIO(text), Path("a"))) == list(zip(range(1, 9, 2), records, strict=False))
+
+
 CELLS = st.text('ab,;\t"\n é', min_size=1).map(lambda cell: "x" + (cell.replace("\t", "") if "\n" in cell else cell))
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.lists(st.tuples(CELLS, CELLS), max_size=5), st.sampled_from(",;\t"))
 def test_any_cells_survive_any_delimiter(rows, delimiter):
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows([("one", "two"), *rows])
     found = read_delimited(io.StringIO(text.getvalue()), Path("a"), lambda cells: None)
     assert [tuple(record.values()) for _, record in found] == rows
-
-
-@settings(derandomize=True, deadline=None, max_examples=150)
-@given(st.data())
-def test_no_value_in_any_column_crashes_a_converter(data):
-    from toolret_beir.converters.formats import FILE_KINDS
-    from toolret_beir.converters.formats.base import Context, Example, Row, Skip
-    from toolret_beir.core.records import Tool
-
-    keys = st.sampled_from("name role content from value id function tool_calls type tools inputSchema choices".split())  # noqa: SIM905
-    leaves = st.sampled_from([None, 1, 1.5, "", "user", "assistant", "x", "[{", "[]", True])
-    values = st.recursive(
-        leaves, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(keys, inner, max_size=3), max_leaves=6
-    )
-    for kind in FILE_KINDS:
-        row = Row({column: data.draw(values) for column in (*kind.required, *kind.optional)})
-        row.original = dict(row)
-        try:
-            outcomes = list(kind.convert(row, Context()))
-        except Skip as skip:
-            outcomes = [skip]
-        assert all(isinstance(outcome, Example | Tool | Skip) for outcome in outcomes)

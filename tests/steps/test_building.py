@@ -5,7 +5,7 @@ import pytest
 
 import toolret_beir as tb
 from tests.helpers.samples import MIX, ROOT, Converted, cli, shared, snapshot
-from toolret_beir.steps.recipes import DEMO, read_recipe
+from toolret_beir.options.recipes import DEMO, read_recipe
 
 SOURCE = f"[[sources]]\npath = {json.dumps(str(DEMO.parent / 'apigen.json'))}\n"
 
@@ -54,6 +54,7 @@ def test_the_large_model_lines_of_the_training_recipe_are_valid(tmp_path):
     assert tomllib.loads(text)["convert"]["exclude"] == ["toolret"]
 
 
+@pytest.mark.slow
 def test_the_shipped_recipes_on_real_data(tmp_path):
     sources = {name: shared(name) for name in (*MIX, "toolret")}
     benchmark = tb.build(ROOT / "configs" / "benchmark.toml", tmp_path / "test", source={"toolret": sources["toolret"]})

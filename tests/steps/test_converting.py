@@ -19,7 +19,7 @@ from tests.helpers.samples import (
     write_beir,
     write_jsonl,
 )
-from toolret_beir.steps.recipes import DEMO
+from toolret_beir.options.recipes import DEMO
 
 
 def sentences(count, seed=0):

@@ -111,6 +111,14 @@ def test_a_cross_encoder_improves_on_bm25_and_an_embedder_is_no_reranker(built_d
     assert "no scoring head" in cli("evaluate", built_demo, "--reranker", MINILM).stderr
 
 
+def test_a_cross_encoder_moves_the_right_tool_from_last_to_first(tmp_path):
+    tools = {"a": "Bakes bread.", "b": "Quotes share prices.", "c": "Books a taxi.", "d": "Forecasts rain and snow."}
+    folder = write_beir(tmp_path / "data", tools, {"q": "Will it rain tomorrow?"}, {"test": [("q", "d", 1)]})
+    (tmp_path / "run").write_text("".join(f"q Q0 {tool} {n} {-n} x\n" for n, tool in enumerate(tools, 1)))
+    result = tb.evaluate(folder, run=tmp_path / "run", reranker=CROSS_ENCODER)
+    assert (result.first_stage["mrr@10"], result.metrics["mrr@10"]) == (0.25, 1)
+
+
 def test_compare_ranks_tests_and_refuses_other_data(built_demo, small, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, options in {"bm25": {}, "dense": {"retriever": MINILM}, "same": {"retriever": MINILM}}.items():
@@ -132,17 +140,20 @@ def test_compare_ranks_tests_and_refuses_other_data(built_demo, small, tmp_path,
     ("options", "over_queries", "over_tasks", "within"),
     [({}, 48.37, 39.48, 0.3), ({"instruction": True}, 60.64, 55.22, 0.3), ({"retriever": MINILM}, 42.25, 36.52, 0.5)],
 )
+@pytest.mark.slow
 def test_reference_scores_on_toolret(toolret, options, over_queries, over_tasks, within):
     result = tb.evaluate(toolret, **options)
     found = [100 * result.metrics["ndcg@10"], 100 * result.task_mean["ndcg@10"]]
     assert found == pytest.approx([over_queries, over_tasks], abs=within)
 
 
+@pytest.mark.slow
 def test_the_compact_view_retrieves_better(toolret):
     assert tb.evaluate(toolret, retriever=MINILM, view="compact").task_mean["ndcg@10"] >= 0.45
 
 
 @pytest.mark.parametrize(("tokenizer", "expected"), [("mecab", 91.07), ("kiwi", 89.93)])
+@pytest.mark.slow
 def test_reference_scores_in_korean(tmp_path, tokenizer, expected):
     folder = convert(tmp_path, shared("korean-retrieval"), splits="test=1").folder
     assert 100 * tb.evaluate(folder, tokenizer=tokenizer).metrics["ndcg@10"] == pytest.approx(expected, abs=1)

@@ -9,7 +9,7 @@ from sentence_transformers.cross_encoder import losses as pair_losses
 from sentence_transformers.sentence_transformer import losses
 
 import toolret_beir as tb
-from tests.helpers.samples import CROSS_ENCODER, MINILM, Converted, convert_rows, read_jsonl
+from tests.helpers.samples import Converted, convert_rows, read_jsonl
 
 
 def exported(folder, tmp_path, format, suffix="jsonl", **options):
@@ -61,13 +61,13 @@ def test_the_first_row_of_each_format(built_demo, tmp_path, format, suffix):
         ("labeled-list", True, pair_losses.ListNetLoss),
     ],
 )
-def test_sentence_transformers_trains_a_step(built_demo, tmp_path, format, scores, loss):
+def test_sentence_transformers_trains_a_step(built_demo, tiny_embedder, tiny_reranker, tmp_path, format, scores, loss):
     rows = exported(built_demo, tmp_path, format, scores=scores, view="compact", num_negatives=2)
     if loss.__module__.startswith(pair_losses.__name__):
-        model, trainer, arguments = CrossEncoder(CROSS_ENCODER), CrossEncoderTrainer, CrossEncoderTrainingArguments
+        model, trainer, arguments = CrossEncoder(str(tiny_reranker)), CrossEncoderTrainer, CrossEncoderTrainingArguments
     else:
         model, trainer, arguments = (
-            SentenceTransformer(MINILM),
+            SentenceTransformer(str(tiny_embedder)),
             SentenceTransformerTrainer,
             SentenceTransformerTrainingArguments,
         )

@@ -8,7 +8,7 @@ import toolret_beir as tb
 from tests.helpers.loopback import LoopbackServer
 from tests.helpers.samples import SMOLLM, Converted, apigen_row, cli, convert_rows, snapshot, write_jsonl
 from toolret_beir.instructions.replies import gives_away
-from toolret_beir.steps.recipes import DEMO
+from toolret_beir.options.recipes import DEMO
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 
@@ -172,6 +172,7 @@ def test_what_gives_a_tool_away(text, name, given_away):
     assert gives_away(text, name) == given_away
 
 
+@pytest.mark.slow
 def test_a_local_model_writes(folder, tmp_path):
     result = tb.instruct(folder, model=SMOLLM, limit=2, max_tokens=60, cache_dir=tmp_path)
     written = list(filter(None, instructions(folder)))

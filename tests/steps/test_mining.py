@@ -21,6 +21,7 @@ from toolret_beir.converters.opening import open_dataset
 from toolret_beir.dataset.views import render_tool
 from toolret_beir.miners.twins import TwinFinder
 from toolret_beir.models.embedding.embedder import Embedder
+from toolret_beir.models.files import find_model
 
 
 def negative_ids(folder, name="mined"):
@@ -82,11 +83,11 @@ def test_a_cross_encoder_scores_and_filters(demo):
         assert all(hit["teacher_score"] <= row["positives"][0]["teacher_score"] for hit in row["negatives"])
     pair = found.queries[row["query-id"]]["text"], tb.render(found.tools[row["positives"][0]["corpus-id"]])
     assert row["positives"][0]["teacher_score"] == pytest.approx(
-        CrossEncoder(CROSS_ENCODER).predict([pair])[0], abs=1e-3
+        CrossEncoder(str(find_model(CROSS_ENCODER).folder)).predict([pair])[0], abs=1e-3
     )
 
 
-@pytest.mark.parametrize("model", [MINILM, E5])
+@pytest.mark.parametrize("model", [MINILM, pytest.param(E5, marks=pytest.mark.slow)])
 def test_a_rewording_is_a_twin_and_a_namesake_or_sibling_is_not(tmp_path, built_demo, model):
     right = tool("autocomplete", "Suggests search terms for a partial query using the Zoopla API.", "query")
     twin = tool("AutoComplete", "Get Zoopla search suggestions for a partly typed query.", "query")
@@ -145,6 +146,7 @@ def test_wrong_options_are_refused_before_the_model_is_looked_for(built_demo, mo
     assert (run.exit_code, run.stderr[:6]) == (2, "error:")
 
 
+@pytest.mark.slow
 def test_the_training_mix(mix):
     for name, options in {"mined": {}, "margin": {"relative_margin": 0.05}, "plain": {"twins": False}}.items():
         tb.mine_negatives(mix, set=name, **options)
@@ -154,6 +156,7 @@ def test_the_training_mix(mix):
 
 
 @pytest.mark.parametrize("model", [MINILM, E5])
+@pytest.mark.slow
 def test_the_twin_rule_on_held_out_pairs(mix, model):
     lines = (ROOT / "tests" / "data" / "twin-pairs.tsv").read_text().splitlines()
     pairs = [line.split("\t")[1:] for line in lines if line.startswith("held-out")]

@@ -58,6 +58,18 @@ def test_only_our_own_files_are_removed_and_their_part_of_the_card_survives(buil
     assert not tb.push(built_demo, REPO).changed
 
 
+@pytest.mark.parametrize(
+    "card", ["Only text of mine.", "---\ntags: [unclosed\n---\nMine.", "---\n- a list\n---\nMine."]
+)
+def test_a_card_with_no_usable_header_keeps_all_its_text(old, hub, card):
+    repo = hub.add(REPO)
+    repo.commit(repo.files() | {"README.md": b"\n" + card.encode()})
+    tb.push(old, REPO)
+    text = repo.files()["README.md"].decode()
+    assert text.startswith("---\nlicense: mit\n")
+    assert all(line in text for line in card.splitlines())
+
+
 def test_someone_elses_file_is_never_replaced(old, hub):
     repo = hub.add(REPO, {"corpus.jsonl": b"theirs"})
     with pytest.raises(tb.ToolretError, match=r"did not write.*corpus.jsonl"):

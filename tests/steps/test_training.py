@@ -6,7 +6,7 @@ import torch
 from sentence_transformers import CrossEncoder, SentenceTransformer
 
 import toolret_beir as tb
-from tests.helpers.samples import MINILM, Converted, cli
+from tests.helpers.samples import MINILM, Converted, cli, convert_rows
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.embedding.openvino_runtime import OpenVinoRuntime
 from toolret_beir.training import running
@@ -16,17 +16,20 @@ TEXTS = ["Will it rain?", "get daily forecast. Forecasts highs and lows."]
 
 
 def test_a_querys_own_positive_is_never_used_against_it():
-    def loss(right):
+    def loss(known_positives):
         queries, tools = torch.eye(3)[[0, 0]], torch.eye(3)[[0, 0]]
         features = [{"sentence_embedding": vectors} for vectors in (queries, tools, torch.eye(3)[[1, 2]])]
         return float(
-            MaskedContrastiveLoss(lambda same: same, right)(features, torch.tensor([[0, 10, 20], [1, 11, 21]]))
+            MaskedContrastiveLoss(lambda same: same, known_positives)(
+                features, torch.tensor([[0, 10, 20], [1, 11, 21]])
+            )
         )
 
     assert loss([{10}, {11}]) == pytest.approx(np.log(2), abs=1e-4)
     assert loss([{10, 11}, {10, 11}]) == pytest.approx(0, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_an_embedder_learns_and_remembers_its_view(demo, tmp_path):
     out = tmp_path / "model"
     result = json.loads(cli("train", demo, "--out", out, "--epochs", 2, "--batch-size", 16, "--json").stdout)
@@ -42,8 +45,8 @@ def test_an_embedder_learns_and_remembers_its_view(demo, tmp_path):
     assert Converted(demo).manifest["negatives"]["mined"]["model"]["name"] == "model"
 
 
-def test_a_resumed_run_ends_where_an_unbroken_one_does(built_demo, tmp_path, monkeypatch):
-    options = {"limit": 12, "batch_size": 4, "seed": 3}
+def test_a_resumed_run_ends_where_an_unbroken_one_does(built_demo, tiny_embedder, tmp_path, monkeypatch):
+    options = {"model": tiny_embedder, "limit": 12, "batch_size": 4, "seed": 3}
     monkeypatch.setattr("toolret_beir.steps.training.evaluate", lambda *_, **__: tb.evaluate(built_demo))
     tb.train(built_demo, tmp_path / "unbroken", **options)
 
@@ -60,19 +63,39 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(built_demo, tmp_path, mon
     assert not (tmp_path / "resumed").exists()
     assert tb.train(built_demo, tmp_path / "resumed", **options).resumed_at == 1
     unbroken, resumed, base = (
-        SentenceTransformer(str(m)).encode(TEXTS) for m in (tmp_path / "unbroken", tmp_path / "resumed", MINILM)
+        SentenceTransformer(str(m)).encode(TEXTS) for m in (tmp_path / "unbroken", tmp_path / "resumed", tiny_embedder)
     )
     assert np.abs(resumed - unbroken).max() < 1e-5 < np.abs(base - unbroken).max()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["resumed", "unbroken"]
 
 
-def test_a_reranker_trains_and_loads_anywhere(built_demo, tmp_path):
+def test_a_reranker_trains_and_loads_anywhere(built_demo, tiny_reranker, tmp_path):
     result = tb.train(
-        built_demo, tmp_path / "model", kind="reranker", limit=8, num_negatives=3, view="repr", dev_sample=3
+        built_demo,
+        tmp_path / "model",
+        kind="reranker",
+        model=tiny_reranker,
+        limit=8,
+        num_negatives=3,
+        view="repr",
+        dev_sample=3,
     )
     assert (result.steps, result.dev_before is None, result.dev_after is None) == (2, False, False)
-    assert CrossEncoder(str(tmp_path / "model")).predict([TEXTS]) != CrossEncoder(result.model).predict([TEXTS])
+    assert CrossEncoder(str(tmp_path / "model")).predict([TEXTS]) != CrossEncoder(str(tiny_reranker)).predict([TEXTS])
     assert tb.evaluate(built_demo, reranker=tmp_path / "model", top_k=2).settings["reranker"]["view"] == "repr"
+
+
+def test_the_command_trains_a_reranker_to_put_the_right_tool_first(tiny_reranker, tmp_path):
+    def ranking(model):
+        tools = ["apples", "boats", "clocks", "drums"]
+        return [tools[hit["corpus_id"]] for hit in CrossEncoder(str(model)).rank("order 1", tools)]
+
+    *others, last = ranking(tiny_reranker)
+    rows = [{"query": f"order {n}", "pos": [last], "neg": others} for n in range(8)]
+    folder, out = convert_rows(tmp_path, rows, splits="train=1").folder, tmp_path / "model"
+    flags = ["--kind", "reranker", "--model", tiny_reranker, "--learning-rate", 0.01, "--epochs", 10]
+    assert "for 20 steps on 8 queries" in cli("train", folder, "--out", out, *flags).stdout
+    assert ranking(out)[0] == last
 
 
 def test_a_folder_that_is_not_our_model_is_left_alone(built_demo):

@@ -1,45 +1,47 @@
 """The `toolret-beir` command."""
 
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
-from toolret_beir.cli import data_commands, model_commands
+from toolret_beir.cli.commands import COMMANDS
+from toolret_beir.cli.help import with_grouped_help
+from toolret_beir.cli.running import typer_callback
 
 app = typer.Typer(
     help="Convert tool-use data to BEIR, mine hard negatives, and publish the result. Try: toolret-beir build demo",
     no_args_is_help=True,
     add_completion=False,
+    add_help_option=False,  # Typer's own imports pydantic when it is not given, which slows every command's help.
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 
-for command in (
-    data_commands.convert,
-    model_commands.mine_negatives,
-    data_commands.push,
-    data_commands.build,
-    data_commands.inspect,
-    data_commands.export,
-    model_commands.evaluate,
-    model_commands.compare,
-    model_commands.instruct,
-    model_commands.train,
-):
-    app.command()(command)
+for command in COMMANDS:
+    app.command(command.name, cls=with_grouped_help(command), help=command.summary)(typer_callback(command))
 
 
 def _show_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         print(version("toolret-beir"))
+        raise typer.Exit
+
+
+def _show_help(context: typer.Context, wanted: bool) -> None:
+    if wanted:
+        print(context.get_help())
         raise typer.Exit
 
 
 @app.callback()
 def _root(
-    _: Annotated[
+    help: Annotated[
+        bool, typer.Option("-h", "--help", callback=_show_help, is_eager=True, help="Show this message.")
+    ] = False,
+    version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:

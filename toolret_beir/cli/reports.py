@@ -1,8 +1,10 @@
 """How each command's result reads in a terminal."""
 
+from functools import singledispatch
 from pathlib import Path
 
-from toolret_beir.cli.terminal import clipped, counts, say, table
+from toolret_beir.cli.terminal import counts, say, table
+from toolret_beir.core.wording import clipped, counted
 from toolret_beir.dataset.storage import DROPPED
 from toolret_beir.evaluation.result import EvaluateResult
 from toolret_beir.inspection.result import InspectResult
@@ -17,61 +19,64 @@ from toolret_beir.steps.pushing import PushResult
 from toolret_beir.steps.training import TrainResult
 
 
-def converted(result: ConvertResult) -> None:
+@singledispatch
+def show(result: object) -> None:
+    raise NotImplementedError(type(result))
+
+
+@show.register
+def _converted(result: ConvertResult) -> None:
     table(
         ["Source", "Format", "Rows read", "Used", "Dropped", "Reasons"],
         [[s.name, s.format, s.rows_read, s.rows_used, s.rows_dropped, counts(s.drop_reasons)] for s in result.sources],
     )
     splits = f" ({counts(result.splits)})" if result.splits else ""
-    say(
-        f"Wrote {result.queries:,} queries{splits}, {result.tools:,} tools and {result.labels:,} labels"
-        f" to {result.out}."
-    )
+    tools, labels = counted(result.tools, "tool"), counted(result.labels, "label")
+    say(f"Wrote {counted(result.queries, 'query')}{splits}, {tools} and {labels} to {result.out}.")
     if result.excluded:
-        say(f"Excluded {result.excluded:,} queries as copies or near copies.")
+        say(f"Excluded {counted(result.excluded, 'query')} with a copy or near copy in --exclude.")
     if result.changes:
         say(f"Changed from the sources: {counts(result.changes)}.")
     if turns := sum(source.faulty_turns for source in result.sources):
-        say(f"Dropped {turns:,} bad turns of dialogues that were otherwise used.")
+        say(f"Dropped {counted(turns, 'bad turn')} of dialogues that were otherwise used.")
     if turns or any(source.rows_dropped for source in result.sources):
         say(f"{Path(result.out, DROPPED)} gives the reason for each drop.")
     if not result.queries:
         say("These sources hold tools alone. To write queries for them, see: toolret-beir instruct --help")
 
 
-def mined(result: MineResult) -> None:
+@show.register
+def _mined(result: MineResult) -> None:
     spreads = [
         [name, *(f"{value:.3f}" for value in spread.values())] for name, spread in result.scores.items() if spread
     ]
     table(["Scores", *result.scores["positives"]], spreads)
-    say(
-        f"Mined {result.negatives:,} negatives for {result.queries:,} queries"
-        f" into {Path(result.directory, 'negatives', result.set)}."
-    )
+    folder = Path(result.directory, "negatives", result.set)
+    say(f"Mined {counted(result.negatives, 'negative')} for {counted(result.queries, 'query')} into {folder}.")
     rejected = counts({rule: count for rule, count in result.rejected.items() if count})
-    say(f"Examined {result.examined:,} candidates. Rejected: {rejected or 'none'}.")
-    say(f"Embedded {result.embedded:,} texts; {result.cached:,} came from the cache.")
+    say(f"Examined {counted(result.examined, 'candidate')}. Rejected: {rejected or 'none'}.")
+    say(f"Embedded {counted(result.embedded, 'text')}; {result.cached:,} came from the cache.")
     if result.short:
-        say(f"{len(result.short):,} queries fell short; --json lists them.")
+        say(f"{counted(len(result.short), 'query')} fell short; --json lists them.")
     if result.without_positive:
-        say(f"{result.without_positive:,} queries have no positive, and got no negatives.")
+        say(f"{counted(result.without_positive, 'query has|queries have')} no positive, and got no negatives.")
 
 
-def exported(result: ExportResult) -> None:
-    say(f"Wrote {result.rows:,} {result.format} rows for {result.queries:,} {result.split} queries to {result.out}.")
+@show.register
+def _exported(result: ExportResult) -> None:
+    rows, queries = counted(result.rows, f"{result.format} row"), counted(result.queries, f"{result.split} query")
+    say(f"Wrote {rows} for {queries} to {result.out}.")
 
 
-def pushed(result: PushResult) -> None:
+@show.register
+def _pushed(result: PushResult) -> None:
     table(["Config", "Rows"], [[config, counts(rows)] for config, rows in result.configs.items()])
     size = f"{len(result.files)} files ({result.bytes / 1e6:.1f} MB)"
     if result.dry_run:
         say(f"Dry run: {size} would go to {result.repo}.")
     else:
-        say(
-            f"Pushed {size} to {result.url}"
-            if result.changed
-            else f"{result.url} already holds this data; no commit was made"
-        )
+        unchanged = f"{result.url} already holds this data; no commit was made"
+        say(f"Pushed {size} to {result.url}" if result.changed else unchanged)
         say(f"Commit {result.commit} on {result.revision}.")
     if result.keys_found:
         say(f"Key-shaped strings, handled as --keys said: {result.keys_found:,}.")
@@ -79,16 +84,10 @@ def pushed(result: PushResult) -> None:
         say(f"The files are in {result.stage_dir}.")
 
 
-def built(result: BuildResult) -> None:
-    converted(result.convert)
-    if result.instruct:
-        instructed(result.instruct)
-    if result.mine_negatives:
-        mined(result.mine_negatives)
-    if result.export:
-        exported(result.export)
-    if result.push:
-        pushed(result.push)
+@show.register
+def _built(result: BuildResult) -> None:
+    for step in filter(None, (result.convert, result.instruct, result.mine_negatives, result.export, result.push)):
+        show(step)
     if result.example:
         _sample(result.example)
 
@@ -100,8 +99,10 @@ def _sample(sample: Sample, negatives: int | None = None) -> None:
             say(f"  {kind:<8} {'' if tool.score is None else f'{tool.score:.3f}  '}{clipped(tool.text)}")
 
 
-def inspected(result: InspectResult) -> None:
-    say(f"{result.directory}: {result.queries:,} queries, {result.tools:,} tools, {result.labels:,} labels.")
+@show.register
+def _inspected(result: InspectResult) -> None:
+    sizes = counted(result.queries, "query"), counted(result.tools, "tool"), counted(result.labels, "label")
+    say(f"{result.directory}: {', '.join(sizes)}.")
     say(f"Splits: {counts(result.splits) or 'none'}.")
     for name, splits in result.negatives.items():
         say(f"Negatives {name!r}: {counts(splits)}.")
@@ -114,11 +115,11 @@ def inspected(result: InspectResult) -> None:
         _sample(sample, negatives=3)
     say()
     if shared := result.against:
-        say(f"Queries also in {shared.dataset}: {shared.exact_queries:,} exact, {shared.near_queries:,} near copies.")
+        say(f"Queries also in {shared.dataset}: {shared.exact_queries:,} exact, {shared.near_queries:,} near.")
         say(f"Tools also in it: {shared.tools:,}. Queries with such a tool: {shared.queries_with_shared_tool:,}.")
     for level, findings in (("warning", result.warnings), ("error", result.errors)):
         for finding in findings:
-            say(f"{level}: {finding}")
+            say(f"{level}: {result.describe(finding)}")
     if result.html:
         say(f"Wrote {result.html}.")
     repair = f"For repaired ids and labels, run: toolret-beir convert {result.directory} --out NEW_DIR"
@@ -126,50 +127,55 @@ def inspected(result: InspectResult) -> None:
     say("No errors." if result.ok else f"The folder is broken. {'Run mine-negatives.' if only_negatives else repair}")
 
 
-def evaluated(result: EvaluateResult) -> None:
+@show.register
+def _evaluated(result: EvaluateResult) -> None:
     system = result.retriever + (f", reranked by {result.reranker}" if result.reranker else "")
     instruction = {True: ", with instructions", False: ", no instructions", None: ""}[result.instruction]
     view = f", {result.view} view" if result.view else ""
-    say(f"{system} on {result.dataset} ({result.split}, {result.queries:,} queries{view}{instruction})")
+    say(f"{system} on {result.dataset} ({result.split}, {counted(result.queries, 'query')}{view}{instruction})")
     columns = {"Over queries": result.metrics, "Over tasks": result.task_mean, "Over categories": result.category_mean}
-    columns |= {"First stage, over queries": result.first_stage} if result.reranker else {}
-    table(
-        ["Metric", *columns], [[name, *(f"{100 * c[name]:.2f}" for c in columns.values())] for name in result.metrics]
-    )
+    if result.reranker:
+        columns["First stage, over queries"] = result.first_stage
+    rows = [[metric, *(_percent(means[metric]) for means in columns.values())] for metric in result.metrics]
+    table(["Metric", *columns], rows)
     if len(result.tasks) > 1:
-        deepest = [name for name in result.metrics if name.startswith(("ndcg", "recall", "completeness"))][-3:]
-        table(
-            ["Task", *deepest],
-            [[task, *(f"{100 * m[name]:.2f}" for name in deepest)] for task, m in result.tasks.items()],
-        )
-    say(f"First-stage recall@{result.settings['top_k']}, a reranker's ceiling: {100 * result.first_stage_recall:.2f}")
+        deepest = [metric for metric in result.metrics if metric.startswith(("ndcg", "recall", "completeness"))][-3:]
+        rows = [[task, *(_percent(means[metric]) for metric in deepest)] for task, means in result.tasks.items()]
+        table(["Task", *deepest], rows)
+    say(f"First-stage recall@{result.settings['top_k']}, a reranker's ceiling: {_percent(result.first_stage_recall)}")
     if result.without_positive:
-        say(f"{result.without_positive:,} queries have no positive, and were left out.")
+        say(f"{counted(result.without_positive, 'query has|queries have')} no positive, and cannot be scored.")
 
 
-def compared(result: CompareResult, format: str) -> None:
-    if format != "table":
-        print(result.text(format), end="")
-        return
+@show.register
+def _compared(result: CompareResult) -> None:
     header, *rows = result.cells()
     say(f"{result.dataset} ({result.split}), ranked by {result.metric} over {result.average}")
     table(header, rows)
 
 
-def instructed(result: InstructResult) -> None:
+@show.register
+def _instructed(result: InstructResult) -> None:
+    missing = counted(result.wanted, "missing query" if result.kind == "queries" else "missing instruction")
     if not result.dry_run:
-        say(f"{result.model} wrote {result.written:,} of the {result.wanted:,} missing {result.kind}.")
+        say(f"{result.model} wrote {result.written:,} of {missing}.")
         say(f"Requests: {result.requests:,}. From the cache: {result.cached:,}. Failed: {len(result.failed):,}.")
         return
     for message in result.example_prompt:
         say(f"[{message['role']}] {message['content']}\n")
-    say(f"Dry run: {result.model} would write {result.planned:,} of the {result.wanted:,} missing {result.kind}.")
-    say(f"The prompts hold about {result.prompt_words:,} words. Replies already cached: {result.cached:,}.")
+    say(f"Dry run: {result.model} would write {result.planned:,} of {missing}.")
+    say(f"The prompts hold about {counted(result.prompt_words, 'word')}. Replies already cached: {result.cached:,}.")
 
 
-def trained(result: TrainResult) -> None:
-    say(f"Trained {result.model} for {result.steps:,} steps on {result.queries:,} queries, in the {result.view} view.")
+@show.register
+def _trained(result: TrainResult) -> None:
+    steps, queries = counted(result.steps, "step"), counted(result.queries, "query")
+    say(f"Trained {result.model} for {steps} on {queries}, in the {result.view} view.")
     if result.dev_after is not None:
-        before = "none" if result.dev_before is None else f"{100 * result.dev_before:.2f}"
-        say(f"Dev nDCG@10: {before} before, {100 * result.dev_after:.2f} after.")
+        before = "none" if result.dev_before is None else _percent(result.dev_before)
+        say(f"Dev nDCG@10: {before} before, {_percent(result.dev_after)} after.")
     say(f"Saved to {result.out}.")
+
+
+def _percent(score: float) -> str:
+    return f"{100 * score:.2f}"

@@ -2,44 +2,73 @@
 
 import logging
 import sys
-from collections.abc import Callable
-from contextlib import redirect_stdout
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from inspect import Parameter, Signature
+from typing import Any, get_args
 
 import typer
 
+import toolret_beir
+from toolret_beir.cli.commands import Command, TableOutput
+from toolret_beir.cli.terminal import printable
 from toolret_beir.core.errors import ToolretError, UsageError
-from toolret_beir.core.literals import encodable
+from toolret_beir.core.options import Option
 from toolret_beir.support.files import json_line
 from toolret_beir.support.progress import log
-
-Result = TypeVar("Result")
 
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        # Looked up each time, since a progress bar swaps the stream in order to print above itself.
-        print(
-            f"{'warning: ' if record.levelno >= logging.WARNING else ''}{printable(record.getMessage())}",
-            file=sys.stderr,
-        )
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        # The stream is looked up each time, since a progress bar swaps it in order to print above itself.
+        print(prefix + printable(record.getMessage()), file=sys.stderr)
 
 
-def printable(text: str) -> str:
-    """Text from the data cannot send escape sequences to the terminal."""
-    return "".join(char if char.isprintable() or char == "\n" else " " for char in encodable(text))
+def typer_callback(command: Command) -> Callable[..., None]:
+    def run(**arguments: Any) -> None:
+        from toolret_beir.cli.reports import show  # It imports every step.
+
+        # A flag that was not given takes the function's default.
+        given = {name: value for name, value in arguments.items() if value is not None}
+        terminal_flags = {name: given.pop(name) for name in command.output.declared() if name in given}
+        with _notices_and_exit_codes():
+            output = command.output(**terminal_flags)
+            result = getattr(toolret_beir, command.name.replace("-", "_"))(**given)
+        if output.json:
+            typer.echo(json_line(result), nl=False)
+        elif isinstance(output, TableOutput) and output.format != "table":
+            print(result.text(output.format), end="")
+        else:
+            show(result)
+        if not getattr(result, "ok", True):
+            raise typer.Exit(1)
+
+    run.__signature__ = Signature(list(map(_typer_parameter, command.declared.values())))  # type: ignore[attr-defined]
+    return run
 
 
-def call(function: Callable[..., Result], show: Callable[[Result], None], arguments: dict[str, Any]) -> Result:
-    """`arguments` are the command's own. One that was not given takes the function's default."""
-    given = {name: value for name, value in arguments.items() if value is not None and name != "as_json"}
+def _typer_parameter(option: Option) -> Parameter:
+    accepted = get_args(option.parameter.annotation) or [option.parameter.annotation]
+    value_type: Any = next((kind for kind in (bool, int, float) if kind in accepted), str)
+    default = ... if option.required else None
+    if option.flag.argument:
+        declaration = typer.Argument(default, metavar=option.flag.metavar)
+    else:
+        declaration = typer.Option(default, option.switch if option.is_switch else f"--{option.key}")
+    annotation = list[str] if option.flag.repeatable else value_type
+    return Parameter(option.parameter.name, Parameter.KEYWORD_ONLY, default=declaration, annotation=annotation)
+
+
+@contextmanager
+def _notices_and_exit_codes() -> Iterator[None]:
     handler, level, propagate = _Notices(), log.level, log.propagate
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
     try:
         with redirect_stdout(sys.stderr):  # Some libraries print.
-            result = function(**given)
+            yield
     except (ToolretError, OSError) as error:
         advice = "" if isinstance(error, ToolretError) else ". Check the path, its permissions and the free space."
         print(f"error: {printable(str(error))}{advice}", file=sys.stderr)
@@ -48,8 +77,3 @@ def call(function: Callable[..., Result], show: Callable[[Result], None], argume
         log.removeHandler(handler)
         log.setLevel(level)
         log.propagate = propagate
-    if arguments["as_json"]:
-        typer.echo(json_line(result), nl=False)
-    else:
-        show(result)
-    return result

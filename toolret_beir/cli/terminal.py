@@ -4,7 +4,12 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from toolret_beir.cli.running import printable
+from toolret_beir.core.literals import encodable
+
+
+def printable(text: str) -> str:
+    """Text from the data cannot send escape sequences to the terminal."""
+    return "".join(char if char.isprintable() or char == "\n" else " " for char in encodable(text))
 
 
 def say(text: str = "") -> None:
@@ -33,8 +38,3 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 def counts(values: dict[str, int]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in values.items())
-
-
-def clipped(text: str, width: int = 100) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= width else line[: width - 3] + "..."

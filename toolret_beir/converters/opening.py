@@ -1,15 +1,16 @@
 """Opening any dataset for reading: a folder of ours, a BEIR folder, a Hub repo, or a source that `convert` reads."""
 
 import os
-import re
 from pathlib import Path
 
 from toolret_beir.converters.pipeline.builder import DatasetBuilder
-from toolret_beir.converters.pipeline.reading import SourceSpec, read_sources
+from toolret_beir.converters.pipeline.reading import read_sources
+from toolret_beir.converters.pipeline.source_spec import SourceSpec
 from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.storage import CORPUS, PUBLISHED_FILE, QUERIES, is_beir_folder, read_folder
-from toolret_beir.sources.locating import HUB_PREFIX
+from toolret_beir.hub.names import HUB_PREFIX, is_repo_id
 from toolret_beir.support.files import StrPath
 from toolret_beir.support.progress import log
 
@@ -18,7 +19,7 @@ def open_dataset(reference: StrPath, revision: str | None = None) -> Dataset:
     """`reference` is a path, `USER/NAME`, `hf://datasets/USER/NAME` or a known name. A path that exists wins."""
     source = os.fspath(reference)
     folder = Path(source).expanduser()
-    looks_like_repo = re.fullmatch(r"\w[\w.-]*/[\w.-]+", source) and not folder.parent.is_dir()
+    looks_like_repo = not folder.parent.is_dir() and is_repo_id(source)
     if isinstance(reference, str) and (looks_like_repo or source.startswith("hf://")):
         from toolret_beir.hub.reading import HubRepo
 
@@ -42,5 +43,5 @@ def open_dataset(reference: StrPath, revision: str | None = None) -> Dataset:
         raise ToolretError(f"{reference} is not a dataset as it stands; `convert` it first. {error}") from None
     dataset = DatasetBuilder(sources).dataset({"test": 1.0})
     if dropped := sum(drop.turn is None for drop in sources[0].account()):
-        log.warning("%s: %d rows gave nothing. To see why, convert it.", reference, dropped)
+        log.warning("%s: %s gave nothing. To see why, convert it.", reference, counted(dropped, "row"))
     return dataset

@@ -9,17 +9,12 @@ class ToolretError(Exception):
 
 
 class UsageError(ToolretError):
-    """A wrong call, such as an option out of range. The command exits with 2."""
+    """A `ToolretError` for a wrong call, such as an option out of range. The command exits with 2."""
 
 
 def check_choice(flag: str, value: object, choices: Collection[str]) -> None:
     if value not in choices:
         raise UsageError(f"{flag} cannot be {value!r}. Choose one of: {', '.join(choices)}.")
-
-
-def check_at_least(flag: str, value: float | None, least: float) -> None:
-    if value is not None and not value >= least:
-        raise UsageError(f"{flag} must be at least {least}, not {value}.")
 
 
 def require_extra(module: str, extra: str) -> None:

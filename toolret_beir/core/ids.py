@@ -2,8 +2,11 @@
 
 import hashlib
 import json
+import re
 import unicodedata
 from typing import Any
+
+CONTENT_ID = re.compile(r"\b[tq]-[0-9a-f]{16}\b")
 
 
 def tool_id(record: Any) -> str:

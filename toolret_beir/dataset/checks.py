@@ -1,11 +1,14 @@
-"""What makes a BEIR folder broken."""
+"""What makes a BEIR folder broken, or unsafe to publish."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.keys import key_kinds, redact
+from toolret_beir.core.wording import agreeing
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.storage import FolderContents, read_folder
 from toolret_beir.support.files import StrPath
@@ -24,41 +27,72 @@ class Finding:
         return f"{self.count:,} {self.message} ({', '.join(self.examples)}{', ...' * (self.count > _EXAMPLES)})"
 
 
-def finding(check: str, message: str, offenders: Iterable[str]) -> Iterator[Finding]:
-    """One finding if there are offenders, and none otherwise."""
+@dataclass(frozen=True)
+class KeyHit:
+    file: str
+    id: str
+    kind: str
+
+    def __str__(self) -> str:
+        return f"{self.file} {self.id} ({self.kind})"
+
+
+def finding(check: str, subject: str, predicate: str, offenders: Iterable[str]) -> Iterator[Finding]:
+    """One finding if there are offenders, and none otherwise. `subject` has both numbers, as in "id is|ids are"."""
     if listed := list(offenders):
-        yield Finding(check, len(listed), message, listed[:_EXAMPLES])
+        yield Finding(check, len(listed), f"{agreeing(len(listed), subject)} {predicate}", listed[:_EXAMPLES])
 
 
-def find_errors(rows: FolderContents) -> Iterator[Finding]:
-    tools, queries = Counter(tool.id for tool in rows.tools), Counter(query.id for query in rows.queries)
+def find_errors(folder: FolderContents) -> Iterator[Finding]:
+    tools, queries = Counter(tool.id for tool in folder.tools), Counter(query.id for query in folder.queries)
     for name, ids in (("corpus.jsonl", tools), ("queries.jsonl", queries)):
-        yield from finding("repeated_ids", f"ids stand more than once in {name}", (i for i, n in ids.items() if n > 1))
-        spaced = (repr(i) for i in ids if i.split() != [i])
-        yield from finding("spaced_ids", f"ids in {name} are empty or hold white space", spaced)
-    yield from finding("colliding_ids", "ids name both a tool and a query", (i for i in tools if i in queries))
-    for split, labels in rows.labels.items():
+        repeated = (identifier for identifier, count in ids.items() if count > 1)
+        yield from finding("repeated_ids", "id stands|ids stand", f"more than once in {name}", repeated)
+        spaced = (repr(identifier) for identifier in ids if identifier.split() != [identifier])
+        subject = f"id in {name} is empty or holds|ids in {name} are empty or hold"
+        yield from finding("spaced_ids", subject, "white space", spaced)
+    colliding = (identifier for identifier in tools if identifier in queries)
+    yield from finding("colliding_ids", "id names|ids name", "both a tool and a query", colliding)
+
+    for split, labels in folder.labels.items():
         path = f"qrels/{split}.tsv"
         dangling = (f"{query} -> {tool}" for query, tool, _ in labels if query not in queries or tool not in tools)
-        yield from finding("dangling_ids", f"labels in {path} name a missing query or tool", dangling)
+        subject = f"label in {path} names|labels in {path} name"
+        yield from finding("dangling_ids", subject, "a missing query or tool", dangling)
         pairs = Counter(label[:2] for label in labels)
-        repeats = (f"{query} -> {tool}" for (query, tool), n in pairs.items() for _ in range(n - 1))
-        yield from finding("repeated_labels", f"lines of {path} repeat a label", repeats)
-    yield from finding("unfit_for_beir", "lines of the qrels would be misread by BEIR", rows.unfit_for_beir)
-    yield from finding("no_qrels", "queries have no qrels/<split>.tsv at all", [] if rows.labels else queries)
-    if rows.manifest is not None:
-        stated = rows.manifest.counts
-        found = {"tools": len(tools), "queries": len(queries), "labels": sum(map(len, rows.labels.values()))}
+        repeats = (f"{query} -> {tool}" for (query, tool), count in pairs.items() for _ in range(count - 1))
+        yield from finding("repeated_labels", f"line of {path} repeats|lines of {path} repeat", "a label", repeats)
+    yield from finding("unfit_for_beir", "line", "of the qrels would be misread by BEIR", folder.unfit_for_beir)
+    if not folder.labels:
+        yield from finding("no_qrels", "query has|queries have", "no qrels/<split>.tsv at all", queries)
+
+    if folder.manifest is not None:
+        stated = folder.manifest.counts
+        found = {"tools": len(tools), "queries": len(queries), "labels": sum(map(len, folder.labels.values()))}
         wrong = (f"{n} {kind}, not {getattr(stated, kind)}" for kind, n in found.items() if n != getattr(stated, kind))
-        yield from finding("manifest_counts", "counts differ from manifest.json", wrong)
+        yield from finding("manifest_counts", "count differs|counts differ", "from manifest.json", wrong)
+
+
+def find_keys(dataset: Dataset) -> list[KeyHit]:
+    files: dict[str, dict[str, Any]] = {
+        "corpus.jsonl": dataset.tools,
+        "queries.jsonl": dataset.queries,
+        "manifest.json": {"settings": dataset.manifest},
+    }
+    return [
+        KeyHit(file, redact(identifier), kind)
+        for file, records in files.items()
+        for identifier, record in records.items()
+        for kind in key_kinds(record)
+    ]
 
 
 def read_own_folder(directory: StrPath) -> Dataset:
     """A folder that `convert` wrote, checked so that later steps can trust its ids."""
-    rows = read_folder(Path(directory))
+    folder = read_folder(Path(directory))
     remedy = f"toolret-beir convert {directory} --out NEW_DIR"
-    if rows.manifest is None:
+    if folder.manifest is None:
         raise ToolretError(f"{directory} was not written by toolret-beir. Convert it first: {remedy}")
-    if errors := list(find_errors(rows)):
+    if errors := list(find_errors(folder)):
         raise ToolretError(f"{directory} is broken: {'; '.join(map(str, errors))}. For a repaired copy, run: {remedy}")
-    return rows.as_dataset()
+    return folder.as_dataset()

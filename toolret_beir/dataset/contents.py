@@ -11,7 +11,9 @@ import msgspec
 
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.ids import normal_text
+from toolret_beir.core.keys import redact
 from toolret_beir.core.records import Qrels, Query, Tool, positives
+from toolret_beir.core.wording import clipped
 from toolret_beir.dataset.manifest import Counts, Manifest
 from toolret_beir.dataset.views import render_tool
 from toolret_beir.support.progress import log
@@ -33,6 +35,10 @@ class Dataset:
             raise UsageError(f"{self.folder or 'The dataset'} has no split {name!r}. Its splits: {known}.")
         return self.qrels[name]
 
+    def answerable(self, split: str) -> list[str]:
+        """The split's queries that have a positive."""
+        return [query_id for query_id, grades in self.split(split).items() if positives(grades)]
+
     def default_split(self, name: str | None, usual: str = "test") -> str:
         """The split named, or else the only one, or else the usual one."""
         return name or (next(iter(self.qrels)) if len(self.qrels) == 1 else usual)
@@ -46,6 +52,16 @@ class Dataset:
                 by_query[query_id] = by_text.setdefault(normal_text(self.queries[query_id].text), [])
                 by_query[query_id] += positives(grades)
         return by_query
+
+    def name_of(self, identifier: str) -> str:
+        """How a message names a tool or a query, whose id may be a mere hash."""
+        if (tool := self.tools.get(identifier)) is not None:
+            name = str(tool.metadata.get("name") or tool.title or tool.text)
+        elif identifier in self.queries:
+            name = self.queries[identifier].text
+        else:
+            return identifier
+        return f'"{clipped(redact(name), 50)}"'
 
     def renderer(self, view: str) -> Callable[[str], str]:
         """A function from a tool's id to its text in a view, which renders each tool once."""
@@ -78,9 +94,8 @@ class Dataset:
 
     def warn_of_stale_sets(self, folder: Path) -> list[str]:
         for name in (stale := self.stale_sets()):
-            log.warning(
-                "The negatives %r are now stale. Run: toolret-beir mine-negatives %s --set %s", name, folder, name
-            )
+            remedy = f"toolret-beir mine-negatives {folder} --set {name}"
+            log.warning("The negatives %r are now stale. Run: %s", name, remedy)
         return stale
 
     def recount(self) -> None:

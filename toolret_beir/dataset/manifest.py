@@ -10,6 +10,8 @@ from toolret_beir.core.errors import ToolretError
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+GIVEN_SET = "given"
+"""The set of negatives that came with the sources."""
 
 
 class FileRecord(Struct):

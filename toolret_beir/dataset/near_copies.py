@@ -59,8 +59,8 @@ def match_near_copies(texts: Sequence[str], references: Sequence[str]) -> dict[i
     best, match = np.zeros(len(texts)), np.zeros(len(texts), dtype=np.int64)
     exact = {normal_text(text): len(texts) + at for at, text in enumerate(references)}
     for row, text in enumerate(texts):
-        if twin := exact.get(normal_text(text)):
-            best[row], match[row] = 1, twin
+        if copy := exact.get(normal_text(text)):
+            best[row], match[row] = 1, copy
     for left, right in index.candidates(np.arange(len(texts)), np.arange(len(references)) + len(texts)):
         pending = (best[left] < 1) & (match[left] != right)
         left, right, similarity = index.confirm(left[pending], right[pending])
@@ -118,6 +118,7 @@ def _word_pairs(texts: Sequence[str], code_of: Callable[[str], int]) -> tuple[ND
 
     wanted = (owner[1:] == owner[:-1]) & ~((tokens[1:] == _VALUE) & (tokens[:-1] == _VALUE))
     pairs = (((tokens[:-1] << 32) | tokens[1:]) * np.uint64(0x9E3779B97F4A7C15)) >> (64 - _PAIR_BITS)
+    # One sort, with the text's number in the high bits, orders each text's pairs and brings repeats together.
     keys = np.sort(((owner[1:].astype(np.uint64) << 32) | pairs)[wanted])
     keys = keys[np.r_[True, keys[1:] != keys[:-1]]]
     return keys.astype(np.uint32), np.bincount((keys >> 32).astype(np.int64))

@@ -1,33 +1,17 @@
 """Assigning queries to splits so that related ones stay together."""
 
 import hashlib
-import math
 from bisect import bisect
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 
-from toolret_beir.core.errors import UsageError
-from toolret_beir.core.records import check_split_name, parse_pairs, split_precedence
+from toolret_beir.core.records import Query, split_precedence
+from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.near_copies import group_near_copies, match_near_copies
 from toolret_beir.support.progress import log
 
-DEFAULT_SPLITS = "train=0.9,dev=0.05,test=0.05"
-
 _SMALL_GROUP = 20
-
-
-def parse_shares(splits: str | Mapping[str, float]) -> dict[str, float]:
-    given = parse_pairs("--splits", splits.split(","), DEFAULT_SPLITS) if isinstance(splits, str) else splits
-    try:
-        shares = {name: float(given[name]) for name in sorted(given, key=split_precedence)}
-    except ValueError:
-        raise UsageError(f"--splits takes a number for each split, as in {DEFAULT_SPLITS}.") from None
-    for name in shares:
-        check_split_name(name)
-    if not all(share >= 0 for share in shares.values()) or not math.isclose(sum(shares.values()), 1, abs_tol=1e-6):
-        raise UsageError(f"The shares of --splits must add up to 1, with none negative, as in {DEFAULT_SPLITS}.")
-    return {name: share for name, share in shares.items() if share > 0}
 
 
 def assign_splits(
@@ -49,27 +33,35 @@ def assign_splits(
         if claims := {settled[member] for member in members if member in settled}:
             split = max(claims, key=split_precedence)
         else:
-            split = names[bisect(bounds, int.from_bytes(hashlib.sha256(min(members).encode()).digest()[:8]) / 2**64)]
+            split = names[bisect(bounds, _hash_fraction(min(members)))]
             # One template with thousands of copies would swamp a small split.
             if len(members) > max(_SMALL_GROUP, shares[split] * len(ids) / 4):
                 split = max(names, key=shares.__getitem__)
         assigned |= {member: split for member in members if member not in settled}
     if empty := [name for name in names if name not in {*assigned.values(), *settled.values()}]:
         log.warning(
-            "No query fell into %s. Near copies and a dialogue's turns stay together, which leaves %d groups to split.",
+            "No query fell into %s. Near copies and a dialogue's turns stay together, which leaves %s to split.",
             " or ".join(empty),
-            len(groups),
+            counted(len(groups), "group"),
         )
     return assigned
 
 
+def _hash_fraction(text: str) -> float:
+    """A number from 0 to 1 that depends on the text alone."""
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8]) / 2**64
+
+
 def find_leaks(dataset: Dataset) -> dict[str, str]:
     """Each held-out query that is a copy or near copy of a query in an earlier split, with that query."""
+    by_level: dict[int, list[Query]] = {}
+    for split, qrels in dataset.qrels.items():
+        known = (dataset.queries[query_id] for query_id in qrels if query_id in dataset.queries)
+        by_level.setdefault(split_precedence(split)[0], []).extend(known)
     leaks: dict[str, str] = {}
-    known = {split: [q for q in qrels if q in dataset.queries] for split, qrels in dataset.qrels.items()}
-    for level in sorted({split_precedence(split)[0] for split in known})[1:]:
-        held_out = [q for split, ids in known.items() if split_precedence(split)[0] == level for q in ids]
-        earlier = [q for split, ids in known.items() if split_precedence(split)[0] < level for q in ids]
-        matches = match_near_copies(*([dataset.queries[q].text for q in ids] for ids in (held_out, earlier)))
-        leaks |= {held_out[at]: earlier[match] for at, (match, _) in matches.items()}
+    earlier: list[Query] = []
+    for _, held_out in sorted(by_level.items()):
+        matches = match_near_copies([query.text for query in held_out], [query.text for query in earlier])
+        leaks |= {held_out[position].id: earlier[match].id for position, (match, _) in matches.items()}
+        earlier += held_out
     return leaks

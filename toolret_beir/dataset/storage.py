@@ -13,6 +13,7 @@ import msgspec
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.literals import encodable, map_strings
 from toolret_beir.core.records import NegativeRow, Qrels, Query, Tool, split_precedence
+from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.manifest import MANIFEST, Manifest, read_manifest
 from toolret_beir.dataset.transaction import Transaction, recover
@@ -118,10 +119,10 @@ def _read_labels(path: Path, unfit: list[str]) -> Iterator[Label]:
                         "Fix the line, or convert the source again."
                     ) from None
                 continue
-            if number == 1 or not score.strip().lstrip("-").isdecimal():
-                unfit.append(
-                    f"{path.name} {'has no header' if number == 1 else f'line {number} has the score {score.strip()}'}"
-                )
+            if number == 1:
+                unfit.append(f"{path.name} has no header")
+            elif not score.strip().lstrip("-").isdecimal():
+                unfit.append(f"{path.name} line {number} has the score {score.strip()}")
             yield query_id, tool_id, int(float(score))
 
 
@@ -173,9 +174,8 @@ def read_negatives(dataset: Dataset, name: str | None, split: str) -> Iterator[N
             f"{dataset.folder} has no negatives for the split {split!r}. "
             f"Run: toolret-beir mine-negatives {dataset.folder} --split {split}"
         )
-    return _checked_negatives(
-        dataset, negatives_path(dataset.folder, name, split), dataset.manifest.negatives[name].splits[split]
-    )
+    expected = dataset.manifest.negatives[name].splits[split]
+    return _checked_negatives(dataset, negatives_path(dataset.folder, name, split), expected)
 
 
 def _checked_negatives(dataset: Dataset, path: Path, expected: int) -> Iterator[NegativeRow]:
@@ -186,4 +186,4 @@ def _checked_negatives(dataset: Dataset, path: Path, expected: int) -> Iterator[
             raise ToolretError(f"{path}, row {count} names an id that the dataset lacks. Run mine-negatives again.")
         yield row
     if count != expected:
-        raise ToolretError(f"{path} has {count} rows and should have {expected}. Run mine-negatives again.")
+        raise ToolretError(f"{path} has {counted(count, 'row')} and should have {expected}. Run mine-negatives again.")

@@ -27,8 +27,15 @@ _SCHEMA_TYPES = ("object", "dict")
 def render(tool: str | Mapping[str, Any], view: str = "compact") -> str:
     """Turn a tool into the text that a model reads.
 
-    `tool` is a tool's stored text, its record as a mapping, or a corpus row (a mapping with `text`).
-    `view` is `raw`, `repr` or `compact`. Text with no structure passes through every view.
+    Args:
+        tool: A tool's stored text, its record as a mapping, or a corpus row (a mapping with `text`).
+        view: One of: raw, repr, compact.
+
+    Returns:
+        The tool in that view. Text with no structure passes through every view.
+
+    Raises:
+        UsageError: There is no such view.
     """
     check_choice("--view", view, VIEWS)
     if isinstance(tool, str):
@@ -42,6 +49,10 @@ def render_tool(tool: Tool, view: str) -> str:
     """A corpus row as a model reads it. The title comes first, as in BEIR and MTEB."""
     text = _render_text(tool.text, view)
     return f"{tool.title} {text}" if tool.title else text
+
+
+def view_version(view: str) -> int | None:
+    return COMPACT_VERSION if view == "compact" else None
 
 
 def tool_names(record: Any) -> list[str]:

@@ -1,5 +1,6 @@
 """Running BM25, a dense model, or their fusion."""
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,11 @@ from toolret_beir.dataset.views import render_tool
 from toolret_beir.evaluation.runs import Run
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.files import choose_view
-from toolret_beir.retrieval import Ranker, top_tools
 from toolret_beir.retrieval.dense import DenseRanker
 from toolret_beir.retrieval.fusion import FUSION_DEPTH, fuse
-from toolret_beir.retrieval.lexical import LexicalRanker, Tokenizer, tokenizer_name
+from toolret_beir.retrieval.lexical import LexicalRanker
+from toolret_beir.retrieval.ranking import Ranker, Ranking, top_tools
+from toolret_beir.retrieval.tokenizers import Tokenizer, tokenizer_name
 from toolret_beir.support.progress import track
 
 _QUERIES_PER_BATCH = 1024
@@ -36,9 +38,8 @@ def retrieve(
     rankers: dict[str, Ranker] = {}
     settings: dict[str, Any] = {"view": view, "instruction": instruction, "depth": depth}
     if embedder is not None:
-        rankers[embedder.model.name] = DenseRanker(
-            embedder.embed_tools(texts), embedder.embed_queries(queries, instruction)
-        )
+        tool_vectors, query_vectors = embedder.embed_tools(texts), embedder.embed_queries(queries, instruction)
+        rankers[embedder.model.name] = DenseRanker(tool_vectors, query_vectors)
         settings["model"] = embedder.record()
     if tokenizer is not None:
         rankers["bm25"] = LexicalRanker(texts, [query.model_input(instruction) for query in queries], tokenizer)
@@ -49,13 +50,15 @@ def retrieve(
     with track("Searching", len(queries)) as advance:
         for start in range(0, len(queries), _QUERIES_PER_BATCH):
             numbers = np.arange(start, min(start + _QUERIES_PER_BATCH, len(queries)))
-            for number, *rankings in zip(
-                numbers, *(top_tools(r, numbers, reach) for r in rankers.values()), strict=True
-            ):
-                if len(rankings) == 1:
-                    scores = dict(zip(rankings[0].tools.tolist(), rankings[0].scores.tolist(), strict=True))
-                else:
-                    scores = fuse(*(ranking.tools.tolist() for ranking in rankings))
-                run.scores[queries[number].id] = {tool_ids[tool]: score for tool, score in list(scores.items())[:depth]}
+            by_ranker = [top_tools(ranker, numbers, reach) for ranker in rankers.values()]
+            for number, *rankings in zip(numbers, *by_ranker, strict=True):
+                best = islice(_combined(rankings).items(), depth)
+                run.scores[queries[number].id] = {tool_ids[tool]: score for tool, score in best}
             advance(len(numbers))
     return run
+
+
+def _combined(rankings: list[Ranking]) -> dict[int, float]:
+    if len(rankings) > 1:
+        return fuse(*(ranking.tools.tolist() for ranking in rankings))
+    return dict(zip(rankings[0].tools.tolist(), rankings[0].scores.tolist(), strict=True))

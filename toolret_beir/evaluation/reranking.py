@@ -12,7 +12,7 @@ from toolret_beir.support.progress import track
 def rerank(
     orders: dict[str, list[str]],
     reranker: Reranker,
-    query_text: Callable[[str], str],
+    queries: dict[str, str],
     tool_text: Callable[[str], str],
     top_k: int,
     fused: bool = False,
@@ -22,9 +22,8 @@ def rerank(
     with track("Reranking", len(orders)) as advance:
         for query_id, order in orders.items():
             head = order[:top_k]
-            scores = (
-                [float(s) for s in reranker.score(query_text(query_id), list(map(tool_text, head)))] if head else []
-            )
+            documents = [tool_text(tool_id) for tool_id in head]
+            scores = list(map(float, reranker.score(queries[query_id], documents))) if head else []
             if len(scores) != len(head) or any(map(math.isnan, scores)):
                 raise ToolretError(
                     f"For {query_id} the reranker gave {len(scores)} scores for {len(head)} candidates, or a NaN. "

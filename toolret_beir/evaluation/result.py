@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+AVERAGES = ("queries", "tasks", "categories")
+
 
 @dataclass(frozen=True)
 class PerQuery:
@@ -18,6 +20,7 @@ class PerQuery:
 class EvaluateResult:
     dataset: str
     fingerprint: str
+    """A hash of the corpus, queries and labels."""
     split: str
     queries: int
     without_positive: int
@@ -32,8 +35,11 @@ class EvaluateResult:
     metrics: dict[str, float]
     """The mean over queries."""
     task_mean: dict[str, float]
+    """The mean over tasks."""
     category_mean: dict[str, float]
+    """The mean over categories of task means."""
     tasks: dict[str, dict[str, float]]
+    """Each task's mean."""
     first_stage_recall: float
     """Recall at `top_k` before reranking: the reranker's ceiling."""
     first_stage: dict[str, float]

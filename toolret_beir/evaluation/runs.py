@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.support.files import file_sha256, replacing, write_json
 from toolret_beir.support.progress import log
@@ -60,7 +61,7 @@ def read_run(path: Path, dataset: Dataset, query_ids: list[str]) -> Run:
     elif absent := sum(query_id not in run.scores for query_id in query_ids):
         if absent == len(query_ids):
             raise ToolretError(f"{path} has none of this split's queries. Check --split, and the ids in the run.")
-        log.warning("%s has no hits for %d of the %d queries. They score zero.", path, absent, len(query_ids))
+        log.warning("%s has no hits for %s of %d, which scores zero.", path, counted(absent, "query"), len(query_ids))
     return run
 
 

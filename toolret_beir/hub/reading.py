@@ -1,18 +1,15 @@
 """Reading dataset repos from the Hub."""
 
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx2
-from huggingface_hub import HfApi, errors, hf_hub_download
+from huggingface_hub import HfApi, errors, parse_hf_uri
 
 from toolret_beir.core.errors import ToolretError, UsageError, first_line
-from toolret_beir.support.progress import track
-
-_ADDRESS = re.compile(r"hf://datasets/([\w.-]+/[\w.-]+)(?:@(refs/pr/\d+|[^/]+))?(?:/(.*))?")
+from toolret_beir.hub.downloads import download_dataset_files
 
 
 @dataclass(frozen=True)
@@ -28,12 +25,9 @@ class HubRepo:
     @classmethod
     def open(cls, address: str, revision: str | None = None) -> "HubRepo":
         """Look up `hf://datasets/USER/NAME[@REVISION][/PATH]`."""
-        parts = _ADDRESS.fullmatch(address)
-        if parts is None:
-            raise UsageError(f"{address} is not a Hub address. Write hf://datasets/USER/NAME[@REVISION][/PATH].")
-        repo_id, inside = parts[1], (parts[3] or "").strip("/")
+        repo_id, own_revision, inside = _parse_address(address)
         with _explained(repo_id):
-            info = HfApi().dataset_info(repo_id, revision=revision or parts[2], timeout=60)
+            info = HfApi().dataset_info(repo_id, revision=revision or own_revision, timeout=60)
         names = [sibling.rfilename for sibling in info.siblings or []]
         declared = info.card_data.get("license") if info.card_data else None
         return cls(
@@ -47,11 +41,16 @@ class HubRepo:
 
     def download(self, names: list[str]) -> Path:
         """Fetch files into the Hub cache, and return the folder that they lie under."""
-        with _explained(self.id), track(f"Fetching {self.id}", len(names)) as advance:
-            for name in names:
-                path = Path(hf_hub_download(self.id, name, repo_type="dataset", revision=self.commit))
-                advance(1)
-        return path.parents[name.count("/")]
+        with _explained(self.id):
+            return download_dataset_files(self.id, self.commit, names)
+
+
+def _parse_address(address: str) -> tuple[str, str | None, str]:
+    with suppress(errors.HfUriError):
+        uri = parse_hf_uri(address.rstrip("/"))
+        if uri.type == "dataset":
+            return uri.id, uri.revision, uri.path_in_repo
+    raise UsageError(f"{address} is not a Hub address. Write hf://datasets/USER/NAME[@REVISION][/PATH].")
 
 
 @contextmanager
@@ -69,8 +68,6 @@ def _explained(repo_id: str) -> Iterator[None]:
         ) from None
     except errors.RevisionNotFoundError:
         raise ToolretError(f"{repo_id} has no such revision. Check the branch, tag or commit.") from None
-    except errors.HFValidationError as error:
-        raise UsageError(f"{repo_id} is not a repo name: {first_line(error)}") from None
     except (httpx2.HTTPError, OSError) as error:
         raise ToolretError(
             f"Could not fetch {repo_id} ({first_line(error)}). Check the connection, or name a local copy."

@@ -62,11 +62,8 @@ class Remote:
 
     def open_pull_requests(self, title: str) -> list[str]:
         """The revisions of open pull requests with this title."""
-        found = _if_found(
-            lambda: list(
-                self.api.get_repo_discussions(**self.where, discussion_type="pull_request", discussion_status="open")
-            )
-        )
+        wanted: dict[str, Any] = self.where | {"discussion_type": "pull_request", "discussion_status": "open"}
+        found = _if_found(lambda: list(self.api.get_repo_discussions(**wanted)))
         return [f"refs/pr/{request.num}" for request in found or () if request.title == title]
 
     def files(self, commit: str) -> dict[str, RepoFile]:
@@ -75,10 +72,8 @@ class Remote:
 
     def read(self, path: str, commit: str) -> bytes:
         with tempfile.TemporaryDirectory() as cache:
-            local = retried(
-                lambda: self.api.hf_hub_download(**self.where, filename=path, revision=commit, cache_dir=cache)
-            )
-            return Path(local).read_bytes()
+            wanted: dict[str, Any] = self.where | {"filename": path, "revision": commit, "cache_dir": cache}
+            return Path(retried(lambda: self.api.hf_hub_download(**wanted))).read_bytes()
 
 
 def _if_found(call: Callable[[], Result]) -> Result | None:
@@ -97,6 +92,5 @@ def same_content(local: Path, remote: RepoFile | None) -> bool:
     # The Hub names a large file by its SHA-256, and a small one by its git blob id.
     hasher = hashlib.sha256() if remote.lfs else hashlib.sha1(b"blob %d\0" % remote.size, usedforsecurity=False)
     with local.open("rb") as file:
-        return hashlib.file_digest(file, lambda: hasher).hexdigest() == (
-            remote.lfs.sha256 if remote.lfs else remote.blob_id
-        )
+        found = hashlib.file_digest(file, lambda: hasher).hexdigest()
+    return found == (remote.lfs.sha256 if remote.lfs else remote.blob_id)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from toolret_beir.core.ids import normal_text, tool_id
 from toolret_beir.core.literals import structure_of
-from toolret_beir.core.records import positives
+from toolret_beir.core.records import Tool, positives
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.near_copies import match_near_copies
 from toolret_beir.dataset.views import render
@@ -37,17 +37,18 @@ def find_overlap(dataset: Dataset, other: Dataset, name: str) -> Overlap:
         SharedQuery(ours[at].id, theirs[match].id, normal_text(ours[at].text) == normal_text(theirs[match].text))
         for at, (match, _) in matches.items()
     ]
-    known = {key for tool in other.tools.values() for key in _identities(f"{tool.title} {tool.text}".strip())}
-    tools = [t.id for t in dataset.tools.values() if not known.isdisjoint(_identities(f"{t.title} {t.text}".strip()))]
+    their_tools = {identity for tool in other.tools.values() for identity in _identities(tool)}
+    tools = [tool.id for tool in dataset.tools.values() if not their_tools.isdisjoint(_identities(tool))]
     shared = set(tools)
-    using = {
-        q for qrels in dataset.qrels.values() for q, grades in qrels.items() if not shared.isdisjoint(positives(grades))
-    }
+    using_shared: set[str] = set()
+    for qrels in dataset.qrels.values():
+        using_shared |= {query_id for query_id, grades in qrels.items() if not shared.isdisjoint(positives(grades))}
     exact = sum(query.exact for query in queries)
-    return Overlap(name, exact, len(queries) - exact, len(tools), len(using), queries, tools)
+    return Overlap(name, exact, len(queries) - exact, len(tools), len(using_shared), queries, tools)
 
 
-def _identities(text: str) -> Iterator[str]:
+def _identities(tool: Tool) -> Iterator[str]:
     """Ids differ between sources for the same tool, so content is compared."""
+    text = f"{tool.title} {tool.text}".strip()
     yield tool_id(structure_of(text))
     yield normal_text(render(text, "compact"))

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from toolret_beir.core.keys import redact
 from toolret_beir.core.records import NegativeRow
+from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.keys import redact
 from toolret_beir.dataset.views import render_tool
 from toolret_beir.inspection.result import InspectResult
 from toolret_beir.inspection.samples import sample_queries
@@ -48,6 +49,7 @@ def write_page(path: Path, result: InspectResult, dataset: Dataset, mined: dict[
     page = environment.from_string((_HERE / "page.html.jinja").read_text("utf-8")).render(
         name=portable_name(result.directory),
         result=result,
+        counted=counted,
         charts=list(filter(None, charts)),
         samples=sample_queries(dataset, mined, _SAMPLES),
         script=script,
@@ -69,12 +71,9 @@ def _histogram(title: str, series: dict[str, Sequence[float]], decimals: int) ->
     counts = {
         name: np.histogram(np.clip(values, low, edges[-1]), edges)[0] for name, values in series.items() if values
     }
-    tallest = max(bars.max() / bars.sum() for bars in counts.values())
-    bars = {
-        name: [
-            (n / found.sum() / tallest, f"{n:,} from {edge:.{decimals}f}")
-            for n, edge in zip(found, edges, strict=False)
-        ]
-        for name, found in counts.items()
-    }
+    tallest = max(found.max() / found.sum() for found in counts.values())
+    bars = {}
+    for name, found in counts.items():
+        tooltips = (f"{count:,} from {edge:.{decimals}f}" for count, edge in zip(found, edges, strict=False))
+        bars[name] = list(zip(found / found.sum() / tallest, tooltips, strict=True))
     return Chart(title, f"{low:.{decimals}f}", f"{edges[-1]:.{decimals}f}+", bars)

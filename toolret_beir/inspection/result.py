@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from toolret_beir.core.ids import CONTENT_ID
 from toolret_beir.dataset.checks import Finding
 from toolret_beir.inspection.overlap import Overlap
 from toolret_beir.inspection.samples import Sample
@@ -21,7 +22,16 @@ class InspectResult:
     sources: dict[str, dict[str, int]]
     """For each source, its tools and its queries in each split."""
     drop_reasons: dict[str, dict[str, int]]
+    """For each source, its dropped rows by reason."""
     negatives: dict[str, dict[str, int]]
+    """For each set of negatives, its queries in each split."""
     samples: list[Sample]
     against: Overlap | None
+    """What the folder shares with the other dataset."""
     html: str | None
+    names: dict[str, str]
+    """What to call each hashed id that a finding mentions."""
+
+    def describe(self, finding: Finding) -> str:
+        """The finding as a line for a person, with names in place of hashes."""
+        return CONTENT_ID.sub(lambda found: self.names.get(found[0], found[0]), str(finding))

@@ -27,21 +27,21 @@ class Sample:
 
 
 def sample_queries(dataset: Dataset, mined: dict[str, NegativeRow], size: int) -> list[Sample]:
-    def shown(hits: list[Hit]) -> list[ShownTool]:
-        known = (hit for hit in hits if hit.tool_id in dataset.tools)
-        return [
-            ShownTool(h.tool_id, render_tool(dataset.tools[h.tool_id], "compact")[:_SHOWN_CHARS], h.score)
-            for h in known
-        ]
-
-    split_of = {q: split for split, qrels in dataset.qrels.items() for q in qrels if q in dataset.queries}
+    split_of = {
+        query_id: split for split, qrels in dataset.qrels.items() for query_id in qrels if query_id in dataset.queries
+    }
     samples = []
     for query_id in seeded_sample(list(split_of), size, seed=0):
-        split = split_of[query_id]
-        row = mined.get(query_id) or NegativeRow(
-            query_id, list(map(Hit, positives(dataset.qrels[split][query_id]))), []
-        )
-        samples.append(
-            Sample(query_id, split, dataset.queries[query_id].text, shown(row.positives), shown(row.negatives))
-        )
+        split, text = split_of[query_id], dataset.queries[query_id].text
+        labelled = [Hit(tool_id) for tool_id in positives(dataset.qrels[split][query_id])]
+        row = mined.get(query_id) or NegativeRow(query_id, labelled, [])
+        samples.append(Sample(query_id, split, text, _shown(dataset, row.positives), _shown(dataset, row.negatives)))
     return samples
+
+
+def _shown(dataset: Dataset, hits: list[Hit]) -> list[ShownTool]:
+    return [
+        ShownTool(hit.tool_id, render_tool(dataset.tools[hit.tool_id], "compact")[:_SHOWN_CHARS], hit.score)
+        for hit in hits
+        if hit.tool_id in dataset.tools
+    ]

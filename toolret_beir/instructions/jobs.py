@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.core.records import Tool, positives
+from toolret_beir.core.records import Query, Tool, positives
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.model_written import WrittenText
 from toolret_beir.dataset.views import render_tool
@@ -43,42 +43,35 @@ class Job:
 
 
 def instruction_jobs(dataset: Dataset, splits: list[str]) -> list[Job]:
-    jobs = {
-        query_id: Job(
-            "instruction", query_id, [dataset.tools[t] for t in positives(grades)], dataset.queries[query_id].text
-        )
-        for split in splits
-        for query_id, grades in dataset.split(split).items()
-        if positives(grades) and not dataset.queries[query_id].instruction
-    }
+    jobs = {}
+    for split in splits:
+        for query_id, grades in dataset.split(split).items():
+            query, tools = dataset.queries[query_id], [dataset.tools[tool_id] for tool_id in positives(grades)]
+            if tools and not query.instruction:
+                jobs[query_id] = Job("instruction", query_id, tools, query.text)
     return list(jobs.values())
 
 
 def query_jobs(dataset: Dataset, count: int) -> list[Job]:
     """For each tool with no query from a source, what it lacks of `count` model-written ones."""
-    asked: dict[str, list[str]] = {tool_id: [] for tool_id in dataset.tools}
+    queries_of: dict[str, list[Query]] = {tool_id: [] for tool_id in dataset.tools}
     for qrels in dataset.qrels.values():
         for query_id, grades in qrels.items():
             for tool_id in positives(grades):
-                asked[tool_id].append(query_id)
-    return [
-        Job(
-            "query",
-            tool_id,
-            [dataset.tools[tool_id]],
-            wanted=count - len(ids),
-            earlier=[dataset.queries[q].text for q in ids],
-        )
-        for tool_id, ids in asked.items()
-        if len(ids) < count and all("written_by" in dataset.queries[query_id].metadata for query_id in ids)
-    ]
+                queries_of[tool_id].append(dataset.queries[query_id])
+    jobs = []
+    for tool_id, queries in queries_of.items():
+        if len(queries) < count and all("written_by" in query.metadata for query in queries):
+            earlier = [query.text for query in queries]
+            jobs.append(Job("query", tool_id, [dataset.tools[tool_id]], wanted=count - len(queries), earlier=earlier))
+    return jobs
 
 
 class JobRunner:
     """Runs jobs, and holds what they gave even if one of them stops the run."""
 
-    def __init__(self, writer: Writer, model: str, identity: str, prompt: PromptFile, cache: ReplyCache) -> None:
-        self.writer, self.model, self.identity, self.prompt, self.cache = writer, model, identity, prompt, cache
+    def __init__(self, writer: Writer, prompt: PromptFile, cache: ReplyCache) -> None:
+        self.writer, self.prompt, self.cache = writer, prompt, cache
         self.failed: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
         self._written: dict[int, list[WrittenText]] = {}
@@ -90,23 +83,23 @@ class JobRunner:
         """In the order of the jobs, whichever finished first."""
         return [entry for number in sorted(self._written) for entry in self._written[number]]
 
-    def cached(self, job: Job) -> bool:
-        return self.cache.get(digest(self.identity, job.messages(self.prompt), len(job.earlier))) is not None
+    def is_cached(self, job: Job) -> bool:
+        return self.cache.get(self._cache_key(job)) is not None
 
-    def run(self, jobs: list[Job], concurrency: int) -> None:
-        with track("Writing", len(jobs)) as advance, ThreadPoolExecutor(concurrency) as pool:
+    def run(self, jobs: list[Job]) -> None:
+        with track("Writing", len(jobs)) as advance, ThreadPoolExecutor(self.writer.concurrency) as pool:
             try:
-                for future in as_completed([pool.submit(self._do, *numbered) for numbered in enumerate(jobs)]):
+                for future in as_completed([pool.submit(self._run_job, *numbered) for numbered in enumerate(jobs)]):
                     future.result()
                     advance(1)
             finally:
                 # Requests under way are paid for, so they finish and are kept. No new one starts.
                 self._stopping.set()
 
-    def _do(self, number: int, job: Job) -> None:
+    def _run_job(self, number: int, job: Job) -> None:
         try:
             for text in self._texts(job):
-                self._written.setdefault(number, []).append(WrittenText(job.kind, job.subject, text, self.model))
+                self._written.setdefault(number, []).append(WrittenText(job.kind, job.subject, text, self.writer.name))
         except BaseException:
             self._stopping.set()
             raise
@@ -115,17 +108,19 @@ class JobRunner:
         for _ in range(job.wanted):
             if self._stopping.is_set():
                 return
-            messages = job.messages(self.prompt)
-            key = digest(self.identity, messages, len(job.earlier))
+            key = self._cache_key(job)
             if (text := self.cache.get(key)) is not None:
                 self._count("cached")
-            elif (text := self._ask(job, messages, key)) is None:
+            elif (text := self._ask(job, key)) is None:
                 return
             job.earlier.append(text)
             yield text
 
-    def _ask(self, job: Job, messages: Messages, key: str) -> str | None:
-        fault = None
+    def _cache_key(self, job: Job) -> str:
+        return digest(self.writer.identity, job.messages(self.prompt), len(job.earlier))
+
+    def _ask(self, job: Job, key: str) -> str | None:
+        messages, fault = job.messages(self.prompt), None
         for attempt in range(ATTEMPTS):
             self._count("requests")
             try:

@@ -10,6 +10,7 @@ from toolret_beir.core.literals import encodable, structure_of
 from toolret_beir.core.records import Tool
 from toolret_beir.dataset.views import split_words, tool_names
 from toolret_beir.models.writers import Reply
+from toolret_beir.support.files import StrPath, cache_home
 
 _REASONING = re.compile(r"\A.*</think>", re.DOTALL)
 
@@ -37,11 +38,13 @@ def gives_away(text: str, name: str) -> bool:
     if " " not in name and split_words(name) != name:
         return re.search(rf"(?<![A-Za-z0-9]){escaped}(?![A-Za-z0-9])", text, re.IGNORECASE) is not None
     quoted = re.search(rf"[`'\"“‘]{escaped}[`'\"”’]|\b{escaped}\(", text, re.IGNORECASE)
-    return bool(quoted or (" " in name and name != name.capitalize() and not name.islower() and name in text))
+    is_title_case = " " in name and name != name.capitalize() and not name.islower()
+    return bool(quoted) or (is_title_case and name in text)
 
 
 class ReplyCache:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, cache_dir: StrPath | None) -> None:
+        folder = cache_home() if cache_dir is None else Path(cache_dir).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
         self._database = sqlite3.connect(
             folder / "replies.sqlite", timeout=60, isolation_level=None, check_same_thread=False

@@ -12,7 +12,7 @@ from toolret_beir.dataset.contents import Dataset
 from toolret_beir.miners.rules import MiningRules
 from toolret_beir.miners.selection import MiningQuery, Selection, Teacher, choose
 from toolret_beir.miners.twins import TwinFinder
-from toolret_beir.retrieval import Ranker, Ranking
+from toolret_beir.retrieval.ranking import Ranker, Ranking
 
 PairScorer = Callable[[int, Sequence[int]], list[float]]
 """Scores tools for a query, both by number."""
@@ -50,7 +50,7 @@ class Miner:
         self._known_positives = dataset.positives_by_text()
 
     def mine(self, split: str, advance: Callable[[int], None]) -> Iterator[NegativeRow]:
-        labelled = [query_id for query_id, grades in self.dataset.qrels[split].items() if positives(grades)]
+        labelled = self.dataset.answerable(split)
         size = _QUERIES_PER_BATCH if self.teacher is None else 16
         for start in range(0, len(labelled), size):
             batch = labelled[start : start + size]
@@ -99,14 +99,14 @@ class Miner:
     ) -> NegativeRow:
         listed: list[int] = ranking.tools.tolist()
         scores: list[float] = ranking.scores.tolist()
-        right = [
+        positive_hits = [
             Hit(self.tool_ids[tool], listed.index(tool) + 1 if tool in listed else None, score)
             for tool, score in zip(request.positives, positive_scores, strict=True)
         ]
-        wrong = [Hit(self.tool_ids[listed[place]], place + 1, scores[place]) for place in choice.places]
+        negative_hits = [Hit(self.tool_ids[listed[place]], place + 1, scores[place]) for place in choice.places]
         if request.teacher:
             tools = [*request.positives, *(listed[place] for place in choice.places)]
-            for hit, score in zip([*right, *wrong], request.teacher(tools), strict=True):
+            for hit, score in zip([*positive_hits, *negative_hits], request.teacher(tools), strict=True):
                 hit.teacher_score = score
 
         stats = self.stats
@@ -115,6 +115,6 @@ class Miner:
             stats.rejected[reason] += count
         stats.positive_scores.extend(positive_scores)
         stats.negative_scores.extend([scores[place] for place in choice.places])
-        if len(wrong) < self.rules.num_negatives:
-            stats.short[request.query_id] = len(wrong)
-        return NegativeRow(request.query_id, right, wrong)
+        if len(negative_hits) < self.rules.num_negatives:
+            stats.short[request.query_id] = len(negative_hits)
+        return NegativeRow(request.query_id, positive_hits, negative_hits)

@@ -2,34 +2,35 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
-from toolret_beir.core.errors import UsageError, check_at_least, check_choice
-
-CANDIDATES = ("dense", "bm25", "hybrid")
-SAMPLINGS = ("top", "random")
+from toolret_beir.core.errors import UsageError
+from toolret_beir.core.options import Flag, Options
 
 
 @dataclass(frozen=True, kw_only=True)
-class MiningRules:
-    num_negatives: int = 10
-    candidates: str = "dense"
-    min_rank: int = 1
-    max_rank: int | None = None
-    margin: float | None = None
-    relative_margin: float | None = None
-    min_score: float | None = None
-    max_score: float | None = None
-    sampling: str = "top"
-    seed: int = 0
-    twins: bool = True
-    max_teacher_score: float | None = None
+class MiningRules(Options):
+    """The manifest records these, in this order."""
+
+    TITLE = "Choosing negatives"
+
+    num_negatives: Annotated[int, Flag("How many negatives a query gets.", least=1)] = 10
+    candidates: Annotated[str, Flag("How tools are ranked.", choices=("dense", "bm25", "hybrid"))] = "dense"
+    min_rank: Annotated[int, Flag("The first rank to take from, counting from 1.", least=1)] = 1
+    max_rank: Annotated[int | None, Flag("The last rank to take from. Default: as deep as needed.")] = None
+    margin: Annotated[float | None, Flag("Stay this far below the lowest positive's score.", least=0)] = None
+    relative_margin: Annotated[float | None, Flag("The margin as a fraction of that score, such as 0.05.")] = None
+    min_score: Annotated[float | None, Flag("Take nothing that scores lower.")] = None
+    max_score: Annotated[float | None, Flag("Take nothing that scores higher.")] = None
+    sampling: Annotated[str, Flag("Take the best candidates, or draw among them.", choices=("top", "random"))] = "top"
+    seed: Annotated[int, Flag("The seed of random sampling.")] = 0
+    twins: Annotated[bool, Flag("Reject rewordings of a positive or of a chosen negative.")] = True
+    max_teacher_score: Annotated[
+        float | None, Flag("Reject above this cross-encoder logit. Default: above the best positive's.")
+    ] = None
 
     def __post_init__(self) -> None:
-        check_choice("--candidates", self.candidates, CANDIDATES)
-        check_choice("--sampling", self.sampling, SAMPLINGS)
-        check_at_least("--num-negatives", self.num_negatives, 1)
-        check_at_least("--min-rank", self.min_rank, 1)
-        check_at_least("--margin", self.margin, 0)
+        super().__post_init__()
         for name in ("margin", "min_score", "max_score", "max_teacher_score"):
             if not math.isfinite(getattr(self, name) or 0):
                 raise UsageError(f"--{name.replace('_', '-')} must be a finite number.")

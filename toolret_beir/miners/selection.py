@@ -9,7 +9,7 @@ import numpy as np
 
 from toolret_beir.miners.rules import MiningRules
 from toolret_beir.miners.twins import TwinFinder
-from toolret_beir.retrieval import Ranking
+from toolret_beir.retrieval.ranking import Ranking
 
 REASONS = ("positive", "rank_window", "score_bounds", "margin", "twin_of_positive", "twin_of_negative", "teacher")
 """The rules in the order they apply. A candidate is counted under the first that rejects it."""

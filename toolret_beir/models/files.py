@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,12 +12,13 @@ from typing import Any
 
 from toolret_beir.core.errors import ToolretError, UsageError, check_choice, first_line
 from toolret_beir.dataset.views import COMPACT_VERSION, VIEWS
+from toolret_beir.hub.names import is_repo_id
 from toolret_beir.support.files import StrPath, cache_home, digest, file_sha256, portable_name, replacing
+from toolret_beir.support.progress import without_transformers_bars
 
 TRAINING_NOTE = "toolret_beir.json"
 """Saved beside a trained model, with the view and the instruction setting that it learned."""
 
-_OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "runs/*", "*.onnx", "*.h5", "*.ot", "*.msgpack", "*.gguf"]
 _MODEL_FILE = re.compile(r"\.(json|safetensors|bin|txt|model|py|jinja|tiktoken|bpe|codes)$")
 
 
@@ -60,6 +61,10 @@ class ModelFiles:
     def record(self) -> dict[str, Any]:
         return {"name": self.name, "revision": self.revision, "fingerprint": self.fingerprint}
 
+    def has_own_code(self) -> bool:
+        foreign = (not module["type"].startswith("sentence_transformers.") for module in self.config("modules.json"))
+        return any(foreign) or "AutoModel" in self.config("config.json").get("auto_map", {})
+
     def trained_view(self) -> str | None:
         note = self.config(TRAINING_NOTE)
         if note.get("view") == "compact" and note.get("view_version") != COMPACT_VERSION:
@@ -70,11 +75,9 @@ class ModelFiles:
     @contextmanager
     def loading(self) -> Iterator[None]:
         """Around the call that loads the model: no stray progress bars, and one clear message on failure."""
-        from transformers.utils import logging
-
-        logging.disable_progress_bar()
         try:
-            yield
+            with without_transformers_bars():
+                yield
         except ToolretError:
             raise
         except Exception as error:  # Loaders raise many types of their own, for the same few causes.
@@ -91,19 +94,13 @@ def find_model(model: StrPath, trust_remote_code: bool = False) -> ModelFiles:
     path = Path(reference).expanduser()
     if path.is_dir():
         files = ModelFiles(portable_name(path), path, None, trust_remote_code)
-    elif re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?(@.+)?", reference):
-        name, _, revision = reference.partition("@")
-        name = name if "/" in name else f"sentence-transformers/{name}"
-        folder = _download(name, revision or None)
-        files = ModelFiles(name, folder, folder.name, trust_remote_code)
     else:
-        raise UsageError(f"{reference} is neither a folder nor a Hub name. Name a model as USER/NAME, or its folder.")
+        files = _hub_model(reference, trust_remote_code)
     if not files.config("config.json") and not files.config("modules.json"):
         raise ToolretError(
             f"{reference} has no config.json or modules.json. Name the folder that a model was saved to."
         )
-    own_code = any(not m["type"].startswith("sentence_transformers.") for m in files.config("modules.json"))
-    if (own_code or "AutoModel" in files.config("config.json").get("auto_map", {})) and not trust_remote_code:
+    if files.has_own_code() and not trust_remote_code:
         raise _needs_trust(files.name)
     return files
 
@@ -115,33 +112,19 @@ def choose_view(requested: str | None, model: ModelFiles | None, default: str) -
     return view
 
 
+def _hub_model(reference: str, trust_remote_code: bool) -> ModelFiles:
+    from toolret_beir.hub.downloads import download_model
+
+    name, _, revision = reference.partition("@")
+    if not is_repo_id(name):
+        raise UsageError(f"{reference} is neither a folder nor a Hub name. Name a model as USER/NAME, or its folder.")
+    name = name if "/" in name else f"sentence-transformers/{name}"
+    folder = download_model(name, revision or None)
+    return ModelFiles(name, folder, folder.name, trust_remote_code)
+
+
 def _needs_trust(name: str) -> ToolretError:
     return ToolretError(f"The model {name} runs code of its own. Read that code, then pass --trust-remote-code.")
-
-
-def _download(name: str, revision: str | None) -> Path:
-    import httpx2
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.utils.tqdm import tqdm
-
-    class QuietWhenCached(tqdm):
-        def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **options | {"delay": 2, "leave": False})  # type: ignore[no-untyped-call]
-
-    def fetch(ignore: list[str]) -> Path:
-        options: dict[str, Any] = {"revision": revision, "ignore_patterns": ignore, "tqdm_class": QuietWhenCached}
-        try:
-            return Path(snapshot_download(name, **options))
-        except (httpx2.HTTPError, OSError, ValueError) as error:
-            with suppress(OSError, ValueError):
-                return Path(snapshot_download(name, local_files_only=True, **options))
-            raise ToolretError(
-                f"{name} is not a folder here, and could not be fetched from the Hub ({first_line(error)}). "
-                "Check the name and the connection; for a gated or private model, set HF_TOKEN."
-            ) from None
-
-    folder = fetch([*_OTHER_RUNTIMES, "pytorch_model*.bin"])
-    return folder if any(folder.glob("*.safetensors")) else fetch(_OTHER_RUNTIMES)
 
 
 def _checksum(path: Path) -> str:
@@ -149,9 +132,8 @@ def _checksum(path: Path) -> str:
     status = path.stat()
     if status.st_size < 2**28:
         return file_sha256(path)
-    memo = (
-        cache_home() / "checksums" / digest(str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    )
+    version = digest(str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    memo = cache_home() / "checksums" / version
     if not memo.is_file():
         with replacing(memo) as partial:
             partial.write_text(file_sha256(path))

@@ -29,11 +29,8 @@ class LanguageModel:
         from jinja2 import TemplateError
 
         try:
-            return str(
-                self.tokenizer.apply_chat_template(
-                    messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
-                )
-            )
+            options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
+            return str(self.tokenizer.apply_chat_template(messages, **options))
         except TemplateError as error:
             raise ToolretError(
                 f"The chat template of {self.name} refuses the prompt ({first_line(error)}). "

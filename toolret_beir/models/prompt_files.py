@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from toolret_beir.core.errors import UsageError, first_line
+from toolret_beir.support.files import StrPath
 
 _PACKAGED = Path(__file__).parent / "prompts"
 
@@ -22,14 +23,14 @@ class _Prompt(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class PromptFile:
-    def __init__(self, default: str, path: Path | None, **trial_values: Any) -> None:
+    def __init__(self, default: str, path: StrPath | None, **trial_values: Any) -> None:
         """Read the file, or the packaged one called `default`, and try it on `trial_values` to find faults early."""
         from jinja2 import StrictUndefined, TemplateError
         from jinja2.sandbox import SandboxedEnvironment
 
         packaged = _PACKAGED / f"{default}.toml"
         try:
-            self.prompt = msgspec.toml.decode((path or packaged).read_text("utf-8-sig"), type=_Prompt)
+            self.prompt = msgspec.toml.decode(Path(path or packaged).read_text("utf-8-sig"), type=_Prompt)
             environment = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True)
             self._system = environment.from_string(self.prompt.system or "")
             self._user = environment.from_string(self.prompt.user)

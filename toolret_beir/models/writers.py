@@ -3,11 +3,14 @@
 import os
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Protocol
 
 from toolret_beir.core.errors import ToolretError, first_line
-from toolret_beir.models.files import ModelFiles
+from toolret_beir.models.files import ModelFiles, find_model
 from toolret_beir.models.language_model import LanguageModel, Messages
+from toolret_beir.models.options import EndpointOptions
+from toolret_beir.support.files import StrPath
 
 _TEMPERATURE = 0.7
 _SECONDS_FOR_A_REPLY = 120.0
@@ -24,21 +27,36 @@ class Refused(Exception):
 
 
 class Writer(Protocol):
+    name: str
+    """How the model is credited."""
+    identity: str
+    """What its replies are cached under."""
+    concurrency: int
+
     def write(self, messages: Messages, seed: int) -> Reply: ...
 
 
+def open_writer(model: StrPath, options: EndpointOptions, max_tokens: int, trust_remote_code: bool) -> Writer:
+    if options.endpoint is None:
+        return LocalWriter(find_model(model, trust_remote_code), max_tokens)
+    return EndpointWriter(os.fspath(model), options, max_tokens)
+
+
 class EndpointWriter:
-    def __init__(self, endpoint: str, model: str, key_variable: str, max_tokens: int, concurrency: int) -> None:
+    def __init__(self, model: str, options: EndpointOptions, max_tokens: int) -> None:
         import httpx2
 
-        self.url = endpoint.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        # Some servers know a model by its path, which has no place in a published manifest.
+        self.name = Path(model).name if Path(model).is_absolute() else model
+        self.identity, self.concurrency = model, options.concurrency
+        self.url = str(options.endpoint).rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         self.shown_url = str(httpx2.URL(self.url).copy_with(userinfo=b""))
-        self.key_variable, self.key = key_variable, os.environ.get(key_variable, "").strip()
+        self.key_variable, self.key = options.api_key_env, os.environ.get(options.api_key_env, "").strip()
         self.request = {"model": model, "max_tokens": max_tokens, "temperature": _TEMPERATURE}
         self.client = httpx2.Client(
             headers={"Authorization": f"Bearer {self.key}"} if self.key else {},
             timeout=_SECONDS_FOR_A_REPLY,
-            limits=httpx2.Limits(max_connections=concurrency),
+            limits=httpx2.Limits(max_connections=options.concurrency),
         )
 
     def write(self, messages: Messages, seed: int) -> Reply:
@@ -80,6 +98,7 @@ class EndpointWriter:
 class LocalWriter:
     def __init__(self, files: ModelFiles, max_tokens: int) -> None:
         self.files, self.max_tokens = files, max_tokens
+        self.name, self.identity, self.concurrency = files.name, files.fingerprint, 1
 
     @cached_property
     def model(self) -> LanguageModel:

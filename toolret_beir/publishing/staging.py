@@ -9,14 +9,16 @@ from typing import Any
 import msgspec
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.keys import key_kinds, redact
 from toolret_beir.core.literals import map_strings
 from toolret_beir.core.records import Tool
+from toolret_beir.core.wording import counted
+from toolret_beir.dataset.checks import KeyHit
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.keys import KeyHit, key_kinds, redact
+from toolret_beir.dataset.layouts import TrainingRows, usual_width
 from toolret_beir.dataset.manifest import MANIFEST
-from toolret_beir.dataset.storage import negatives_path, read_negatives, write_beir
+from toolret_beir.dataset.storage import CORPUS, QUERIES, Record, negatives_path, read_negatives, write_beir
 from toolret_beir.dataset.views import render
-from toolret_beir.steps.exporting import Rows, usual_width
 from toolret_beir.support.files import file_sha256, write_json, write_jsonl
 from toolret_beir.support.parquet import row_groups, write_groups
 from toolret_beir.support.progress import log, track
@@ -42,15 +44,21 @@ class Layout:
 def redact_records(dataset: Dataset, hits: list[KeyHit]) -> None:
     """Redact in memory. Every file that goes up is made from these records, and the folder stays as it is."""
     for records in (dataset.tools, dataset.queries):
-        if keyed := [identifier for identifier in records if key_kinds(identifier)]:
-            raise ToolretError(
-                f"{len(keyed)} ids look like keys, and ids are never changed. Change them in the source."
-            )
-    files: dict[str, dict[str, Any]] = {"corpus.jsonl": dataset.tools, "queries.jsonl": dataset.queries}
+        if keyed := sum(bool(key_kinds(identifier)) for identifier in records):
+            ids = counted(keyed, "id looks like a key|ids look like keys")
+            raise ToolretError(f"{ids}, and ids are never changed. Change them in the source.")
     for hit in hits:
-        holder, name = (files[hit.file], hit.id) if hit.file in files else (vars(dataset), "manifest")
-        holder[name] = msgspec.convert(map_strings(msgspec.to_builtins(holder[name]), redact), type(holder[name]))
+        if hit.file == CORPUS:
+            dataset.tools[hit.id] = _redacted(dataset.tools[hit.id])
+        elif hit.file == QUERIES:
+            dataset.queries[hit.id] = _redacted(dataset.queries[hit.id])
+        else:
+            dataset.manifest = _redacted(dataset.manifest)
     dataset.manifest.changes["redacted_records"] = len({(hit.file, hit.id) for hit in hits})
+
+
+def _redacted(record: Record) -> Record:
+    return msgspec.convert(map_strings(msgspec.to_builtins(record), redact), type(record))
 
 
 def stage(source: Dataset, folder: Path, view: str, name: str | None, renames: dict[str, str]) -> Layout:
@@ -66,7 +74,7 @@ def stage(source: Dataset, folder: Path, view: str, name: str | None, renames: d
         advance(1)
         if name is None:
             return layout
-        training = Rows(source, source.renderer(view), usual_width(source, name))
+        training = TrainingRows(source, source.renderer(view), usual_width(source, name))
         for split in mined:
             new = renames.get(split, split)
             write_jsonl(negatives_path(folder, name, new), read_negatives(source, name, split))
@@ -77,9 +85,9 @@ def stage(source: Dataset, folder: Path, view: str, name: str | None, renames: d
     layout.without_training_rows = len(training.left_out)
     if training.left_out:
         log.warning(
-            "%d queries have fewer than %d negatives, so they are in the config `negatives` but not in `training`.",
-            len(training.left_out),
-            training.width,
+            "%s fewer than %s: in the config `negatives`, but not in `training`.",
+            counted(len(training.left_out), "query has|queries have"),
+            counted(training.width, "negative"),
         )
     return layout
 

@@ -11,17 +11,10 @@ from toolret_beir.core.errors import ToolretError
 from toolret_beir.hub.remote import Head, Remote, same_content
 from toolret_beir.publishing.card import CARD
 from toolret_beir.publishing.inventory import INVENTORY, Inventory, staged_files
+from toolret_beir.publishing.options import Destination
 from toolret_beir.support.files import digest, file_sha256
 from toolret_beir.support.progress import log
 from toolret_beir.support.retrying import retried, status_of
-
-
-@dataclass(frozen=True)
-class Target:
-    private: bool
-    revision: str | None
-    create_pr: bool
-    tag: str | None
 
 
 @dataclass(frozen=True)
@@ -32,7 +25,7 @@ class Commit:
     removed: tuple[str, ...]
 
 
-def check_target(remote: Remote, target: Target) -> Head | None:
+def check_destination(remote: Remote, target: Destination) -> Head | None:
     """Check the token and the visibility. Returns the repo's state, if it exists."""
     remote.check_token()
     head = remote.head()
@@ -45,7 +38,7 @@ def check_target(remote: Remote, target: Target) -> Head | None:
 
 
 class Upload:
-    def __init__(self, remote: Remote, folder: Path, target: Target) -> None:
+    def __init__(self, remote: Remote, folder: Path, target: Destination) -> None:
         self.remote, self.folder, self.target = remote, folder, target
         self.branch = target.revision or "main"
         self.paths = staged_files(folder)
@@ -69,11 +62,8 @@ class Upload:
         unchanged = self._holds_ours(existing)
         self._check_tag(parent.commit if unchanged else None)
         if on_branch is None:
-            retried(
-                lambda: remote.api.create_branch(
-                    **remote.where, branch=self.branch, revision=parent.commit, exist_ok=True
-                )
-            )
+            branch = remote.where | {"branch": self.branch, "revision": parent.commit}
+            retried(lambda: remote.api.create_branch(**branch, exist_ok=True))
         commit = Commit(parent.commit, self.branch, False, ()) if unchanged else retried(lambda: self._commit(parent))
         if not unchanged and not self._holds_ours(remote.files(commit.sha)):
             raise ToolretError(f"After the commit, the files of {remote.repo_id} differ from those sent. Push again.")

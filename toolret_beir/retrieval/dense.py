@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from toolret_beir.models.embedding.vectors import Vectors
-from toolret_beir.retrieval import Numbers, Ranking, Scores
+from toolret_beir.retrieval.ranking import Numbers, Ranking, Scores
 from toolret_beir.support.hardware import cpu_flags
 
 # Above the rounding error of a float32 dot product of unit vectors, and of our six decimals.

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from toolret_beir.retrieval import Numbers, Ranker, Ranking, Scores, top_tools
+from toolret_beir.retrieval.ranking import Numbers, Ranker, Ranking, Scores, top_tools
 
 FUSION_DEPTH = 100
 

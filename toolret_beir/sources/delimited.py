@@ -43,11 +43,8 @@ def read_delimited(text: IO[str], path: Path, guess_header: HeaderGuess) -> Iter
                 ) from None
             # Plain TSV does not quote, so a cell may simply begin with a quotation mark.
             cells = lines.record[0].rstrip("\n").split(delimiter)
-        if (
-            delimiter == "\t"
-            and len(lines.record) > 1
-            and {line.count("\t") for line in lines.record} == {len(header) - 1}
-        ):
+        each_line_is_a_row = len(lines.record) > 1 and all(line.count("\t") == len(header) - 1 for line in lines.record)
+        if delimiter == "\t" and each_line_is_a_row:
             raise ToolretError(
                 f"{path}, line {number} opens a quote that takes in whole rows. Double it, and quote the cell."
             )
@@ -88,10 +85,8 @@ def _find_header(sample: str, guess_header: HeaderGuess) -> tuple[str, int, list
     widest: tuple[str, int, list[str]] = ",", 0, []
     for number, line in enumerate(islice(io.StringIO(sample), _HEADER_SEARCH_ROWS)):
         for delimiter in _DELIMITERS:
-            cells = [
-                cell.strip()
-                for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=delimiter != "\t"), [])
-            ]
+            reader = csv.reader([line], delimiter=delimiter, skipinitialspace=delimiter != "\t")
+            cells = [cell.strip() for cell in next(reader, [])]
             if header := guess_header(cells):
                 return delimiter, number + (header == cells), header
             if any(cells) and min(sum(map(bool, cells)), 2) > len(widest[2]):

@@ -1,17 +1,17 @@
 """From a SOURCE argument to local files."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.dataset.manifest import read_manifest
 from toolret_beir.dataset.transaction import recover
+from toolret_beir.hub.names import HUB_PREFIX
 from toolret_beir.sources.known import KNOWN_SOURCES
 from toolret_beir.support.files import portable_name
 from toolret_beir.support.progress import log
-
-HUB_PREFIX = "hf://datasets/"
 
 _DATA_FILE = re.compile(r"\.(json|jsonl|ndjson|csv|tsv|parquet|query\.txt)(\.gz)?$", re.IGNORECASE)
 _BEIR_FILE = re.compile(r"(corpus|queries)\.jsonl(\.gz)?|qrels/[^/]+")
@@ -63,19 +63,22 @@ def locate(source: str) -> SourceFiles:
 def _folder(path: Path) -> SourceFiles:
     recover(path)
     names = [file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file()]
-    unread = [
-        n for n in _visible(names) if _MAYBE_DATA.search(n) and not _DATA_FILE.search(n) and not _NOTICE.search(n)
-    ]
-    files, others = (
-        [SourceFile(path / n, PurePosixPath(n)) for n in group] for group in (data_files(names, str(path)), unread)
-    )
-    located = SourceFiles(portable_name(path), files, unread=others)
+    located = SourceFiles(portable_name(path), _under(path, data_files(names, str(path))))
+    located.unread = _under(path, filter(_may_hold_data, _visible(names)))
     if manifest := read_manifest(path):
         licenses = {source.license for source in manifest.sources}
         located.license = licenses.pop() if len(licenses) == 1 else None
         located.gated = any(source.gated for source in manifest.sources)
         log.warning("%s is read as plain BEIR: its negatives and its record of sources are not carried over.", path)
     return located
+
+
+def _under(folder: Path, names: Iterable[str]) -> list[SourceFile]:
+    return [SourceFile(folder / name, PurePosixPath(name)) for name in names]
+
+
+def _may_hold_data(name: str) -> bool:
+    return bool(_MAYBE_DATA.search(name)) and not _DATA_FILE.search(name) and not _NOTICE.search(name)
 
 
 def _visible(names: list[str]) -> list[str]:
@@ -102,8 +105,7 @@ def _download(addresses: list[str]) -> SourceFiles:
     for address in addresses:
         repo = HubRepo.open(address)
         names = data_files(repo.files, address)
-        root = repo.download(names)
-        located.files += [SourceFile(root / name, PurePosixPath(name)) for name in names]
+        located.files += _under(repo.download(names), names)
         located.name, located.license = repo.id.split("/")[-1], repo.license
         located.hub[repo.id], located.inside = repo.commit, repo.inside
         located.gated |= repo.gated

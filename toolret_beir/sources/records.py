@@ -1,8 +1,8 @@
 """One stream of records from any supported file, whatever its name says."""
 
-import codecs
 import gzip
 import io
+import json
 import re
 import zlib
 from collections.abc import Callable, Generator, Iterator
@@ -13,12 +13,6 @@ from toolret_beir.core.errors import ToolretError, first_line
 from toolret_beir.sources.delimited import HeaderGuess, read_delimited
 from toolret_beir.sources.json_stream import Numbered, read_json
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _NOT_RECORDS = {
     b"PK\x03\x04": "a zip archive or a spreadsheet. Unpack it, or save it as CSV",
     b"version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull`",
@@ -59,26 +53,15 @@ def _records(raw: io.BufferedReader, path: Path, guess_header: HeaderGuess) -> I
     for magic, explanation in _NOT_RECORDS.items():
         if head.startswith(magic):
             raise ToolretError(f"{path} is {explanation}.")
-    encoding = _encoding(head)
-    text = io.TextIOWrapper(stream, encoding=encoding)
+    encoding = json.detect_encoding(head)
     is_table = path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
     start = head.decode(encoding, "ignore").lstrip()
-    if start.startswith(('{"', "[{") if is_table else ("{", "[")):
-        yield from read_json(text, path)
-    elif not is_table and re.search(r'^\s*(\{|\[\s*\{)\s*"', start, re.MULTILINE):
+    is_json = start.startswith(('{"', "[{") if is_table else ("{", "["))
+    if not is_json and not is_table and re.search(r'^\s*(\{|\[\s*\{)\s*"', start, re.MULTILINE):
         opening = start.splitlines()[0][:60]
         raise ToolretError(f"{path} has {opening!r} before its JSON. Remove everything before the first record.")
-    else:
-        yield from read_delimited(text, path, guess_header)
-
-
-def _encoding(head: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if head.startswith(mark):
-            return encoding
-    if b"\0" in head[:2]:
-        return "utf-16-be" if head[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
+    with io.TextIOWrapper(stream, encoding=encoding) as text:
+        yield from read_json(text, path) if is_json else read_delimited(text, path, guess_header)
 
 
 def _encoding_problem(path: Path, error: UnicodeError) -> str:

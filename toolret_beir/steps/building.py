@@ -1,28 +1,28 @@
 """The `build` function."""
 
-import os
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from toolret_beir.converters.opening import open_dataset
 from toolret_beir.core.errors import UsageError
-from toolret_beir.core.records import parse_pairs
+from toolret_beir.core.options import takes
 from toolret_beir.dataset.storage import read_negatives
+from toolret_beir.hub.names import check_repo_name
 from toolret_beir.inspection.samples import Sample, sample_queries
-from toolret_beir.steps.converting import ConvertResult
-from toolret_beir.steps.exporting import ExportResult
-from toolret_beir.steps.instructing import InstructResult
-from toolret_beir.steps.mining import MineResult
-from toolret_beir.steps.pushing import PushResult, check_repo_name
-from toolret_beir.steps.recipes import DEMO, STEPS, read_recipe
-from toolret_beir.support.files import StrPath
+from toolret_beir.options.building import BuildOptions
+from toolret_beir.options.recipes import DEMO, read_recipe
+from toolret_beir.steps.converting import ConvertResult, convert
+from toolret_beir.steps.exporting import ExportResult, export
+from toolret_beir.steps.instructing import InstructResult, instruct
+from toolret_beir.steps.mining import MineResult, mine_negatives
+from toolret_beir.steps.pushing import PushResult, push
 
 
 @dataclass(frozen=True)
 class BuildResult:
     out: str
     example: Sample | None
+    """One query, with its tools and negatives."""
     convert: ConvertResult
     instruct: InstructResult | None = None
     mine_negatives: MineResult | None = None
@@ -30,37 +30,36 @@ class BuildResult:
     push: PushResult | None = None
 
 
-def build(
-    recipe: StrPath,
-    out: StrPath | None = None,
-    *,
-    source: Mapping[str, StrPath] | Sequence[str] = (),
-    push: bool = False,
-    repo: str | None = None,
-) -> BuildResult:
-    """Run the steps of a TOML recipe, or of the packaged `demo`. Its `[push]` table runs only if `push` is true.
+@takes(BuildOptions)
+def build(options: BuildOptions) -> BuildResult:
+    """Run the steps of a TOML recipe, or of the packaged `demo`.
 
-    `source` points sources of the recipe, by name, at local files. `repo` stands in for the recipe's own.
+    Returns:
+        The result of each step that ran.
+
+    Raises:
+        UsageError: The recipe is wrong. All of it is checked before any step runs.
+        ToolretError: There is no such recipe, or a step fails.
     """
-    path = DEMO if recipe == "demo" and not Path(recipe).is_file() else Path(recipe)
-    given = source if isinstance(source, Mapping) else parse_pairs("--source", source, "toolace=data.json")
-    plan = read_recipe(path, {name: os.fspath(place) for name, place in given.items()})
-    publishing = plan.steps.pop("push", {}) | ({"repo": repo} if repo else {})
-    if repo and not push:
-        raise UsageError("--repo says where to push. Add --push, or leave it out.")
-    if push:
+    path = DEMO if options.recipe == "demo" and not Path("demo").is_file() else Path(options.recipe)
+    recipe = read_recipe(path, options.source_paths())
+    steps = recipe.steps
+    publishing = steps.get("push", {})
+    if options.repo:
+        publishing["repo"] = options.repo
+    if options.push:
         if "repo" not in publishing:
             raise UsageError(f"{path} has no [push] table. Add one, or pass --repo USER/NAME.")
         check_repo_name(publishing["repo"])
-        plan.steps["push"] = publishing
 
-    planned_out = plan.steps["convert"].pop("out", Path("data", path.stem))
-    folder = Path(out or planned_out)
-    results = {}
-    for name, options in plan.steps.items():
-        arguments = (plan.sources, folder) if name == "convert" else (folder,)
-        results[name.replace("-", "_")] = STEPS[name][0](*arguments, **options)
-    return BuildResult(str(folder), _example(folder, results.get("mine_negatives")), **results)
+    planned_out = steps["convert"].pop("out", Path("data", path.stem))
+    folder = Path(options.out or planned_out)
+    converted = convert(recipe.sources, folder, **steps["convert"])
+    instructed = instruct(folder, **steps["instruct"]) if "instruct" in steps else None
+    mined = mine_negatives(folder, **steps["mine-negatives"]) if "mine-negatives" in steps else None
+    exported = export(folder, **steps["export"]) if "export" in steps else None
+    pushed = push(folder, **publishing) if options.push else None
+    return BuildResult(str(folder), _example(folder, mined), converted, instructed, mined, exported, pushed)
 
 
 def _example(folder: Path, mined: MineResult | None) -> Sample | None:

@@ -14,7 +14,7 @@ from toolret_beir.dataset.views import VIEWS, render
 from toolret_beir.support.files import StrPath, digest, portable_name
 from toolret_beir.support.progress import log
 
-SHAPES = ("beir", "datasets", "pandas")
+_FORMATS = ("beir", "datasets", "pandas")
 
 
 class Loaded(NamedTuple):
@@ -37,10 +37,23 @@ def load(
 ) -> Loaded:
     """The corpus, and one split's queries, labels and negatives, from a folder or a Hub repo.
 
-    `format` is `beir` (dicts by id, with lists of ids as negatives), `datasets` or `pandas` (the Hub's columns).
-    `split` defaults to `test`, or to the only split. `instruction` puts each query's instruction before its text.
+    Args:
+        path_or_repo: A BEIR folder, `USER/NAME` or `hf://datasets/USER/NAME`.
+        split: The split to load. Default: test, or the only one.
+        revision: The Hub repo's branch, tag or commit.
+        format: `beir` for dicts by id, with lists of ids as negatives; `datasets` or `pandas` for the Hub's columns.
+        set: The set of negatives. Default: mined, or the only one.
+        view: How tools are written. One of: raw, repr, compact.
+        instruction: Put each query's instruction before it.
+
+    Returns:
+        A named tuple of `corpus`, `queries`, `qrels` and `negatives`.
+
+    Raises:
+        UsageError: An option is wrong, or the dataset has no such split or set.
+        ToolretError: The dataset cannot be fetched or read.
     """
-    check_choice("format", format, SHAPES)
+    check_choice("format", format, _FORMATS)
     check_choice("view", view, VIEWS)
     dataset = open_dataset(path_or_repo, revision)
     split = dataset.default_split(split)
@@ -64,12 +77,8 @@ def load(
     import pyarrow as pa
 
     # Left to make a fingerprint itself, `datasets` would import torch.
-    return Loaded(
-        *(
-            datasets.Dataset(datasets.table.InMemoryTable(pa.table(table)), fingerprint=digest(table))
-            for table in columns
-        )
-    )
+    in_memory = ((datasets.table.InMemoryTable(pa.table(table)), digest(table)) for table in columns)
+    return Loaded(*(datasets.Dataset(table, fingerprint=fingerprint) for table, fingerprint in in_memory))
 
 
 def mteb_task(
@@ -81,7 +90,23 @@ def mteb_task(
     view: str = "raw",
     language: str = "eng-Latn",
 ) -> Any:
-    """A retrieval task for `mteb.evaluate`. With `instruction`, each query's instruction stands before its text."""
+    """Make a retrieval task of a dataset, for `mteb.evaluate`.
+
+    Args:
+        path_or_repo: A BEIR folder, `USER/NAME` or `hf://datasets/USER/NAME`.
+        split: The split to score. Default: test, or the only one.
+        revision: The Hub repo's branch, tag or commit.
+        instruction: Put each query's instruction before it.
+        view: How tools are written. One of: raw, repr, compact.
+        language: The queries' language, as MTEB spells it.
+
+    Returns:
+        An MTEB task, whose name changes whenever the data does.
+
+    Raises:
+        UsageError: An option is wrong, or the dataset has no such split.
+        ToolretError: The `mteb` extra is missing, or the dataset cannot be fetched or read.
+    """
     check_choice("view", view, VIEWS)
     require_extra("mteb", "mteb")
     dataset = open_dataset(path_or_repo, revision)
@@ -130,11 +155,9 @@ def _beir_dicts(dataset: Dataset, split: str, view: str, instruction: bool) -> t
 
 
 def _negatives(dataset: Dataset, split: str, requested: str | None) -> list[NegativeRow]:
-    if (
-        requested is None
-        and (stale := dataset.stale_sets())
-        and ("mined" in stale or len(dataset.manifest.negatives) == 1)
-    ):
+    stale = dataset.stale_sets()
+    default_is_stale = "mined" in stale or (stale and len(dataset.manifest.negatives) == 1)
+    if requested is None and default_is_stale:
         log.warning("The negatives of %s are stale, so none are returned. Run mine-negatives again.", dataset.folder)
         return []
     name = choose_set(dataset, requested)

@@ -1,34 +1,39 @@
 """The `mine_negatives` function."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
-from toolret_beir.core.errors import ToolretError, UsageError, check_choice
-from toolret_beir.core.records import is_plain_name, positives, split_precedence
+from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.options import takes
+from toolret_beir.core.records import Query, split_precedence
+from toolret_beir.core.wording import counted
 from toolret_beir.dataset.checks import read_own_folder
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.manifest import MANIFEST, SetRecord, read_manifest
 from toolret_beir.dataset.storage import negatives_path
 from toolret_beir.dataset.transaction import transaction
-from toolret_beir.dataset.views import COMPACT_VERSION, VIEWS, render_tool
+from toolret_beir.dataset.views import render_tool, view_version
 from toolret_beir.miners.mining import Miner, PairScorer
 from toolret_beir.miners.rules import MiningRules
 from toolret_beir.miners.selection import REASONS
 from toolret_beir.miners.twins import TwinFinder
-from toolret_beir.models.embedding import DEFAULT_MODEL
-from toolret_beir.models.embedding.embedder import Embedder, check_embedding_options
+from toolret_beir.models.embedding.embedder import Embedder
+from toolret_beir.models.embedding.vectors import Vectors
 from toolret_beir.models.files import ModelFiles, choose_view, find_model
-from toolret_beir.retrieval import Ranker
+from toolret_beir.options.mining import MineOptions
 from toolret_beir.retrieval.dense import DenseRanker
 from toolret_beir.retrieval.fusion import HybridRanker
-from toolret_beir.retrieval.lexical import LexicalRanker, Tokenizer, check_tokenizer, tokenizer_name
+from toolret_beir.retrieval.lexical import LexicalRanker
+from toolret_beir.retrieval.ranking import Ranker
 from toolret_beir.retrieval.rerankers.cross_encoder import CrossEncoderReranker
-from toolret_beir.support.files import StrPath, as_list_of, write_json, write_jsonl
+from toolret_beir.retrieval.tokenizers import tokenizer_name
+from toolret_beir.support.files import as_list_of, write_json, write_jsonl
 from toolret_beir.support.progress import log, track
 
 
@@ -39,120 +44,82 @@ class MineResult:
     queries: int
     negatives: int
     splits: dict[str, int]
+    """The number of queries mined in each split."""
     short: dict[str, int]
     """The queries that got fewer negatives than asked for, and how many each got."""
     without_positive: int
+    """Queries that got no negatives, because no tool is right for them."""
     examined: int
     """Candidates that were considered: the negatives, plus those in `rejected`."""
     rejected: dict[str, int]
+    """How many candidates each rule rejected."""
     scores: dict[str, dict[str, float]]
+    """The quartiles of the positives' scores, and of the negatives'."""
     embedded: int
+    """Texts that the model embedded."""
     cached: int
+    """Texts whose vectors came from the cache."""
 
 
-def mine_negatives(
-    directory: StrPath,
-    *,
-    model: StrPath = DEFAULT_MODEL,
-    num_negatives: int = 10,
-    split: str | Sequence[str] = (),
-    set: str = "mined",
-    view: str | None = None,
-    cache_dir: StrPath | None = None,
-    candidates: str = "dense",
-    tokenizer: Tokenizer = "default",
-    min_rank: int = 1,
-    max_rank: int | None = None,
-    margin: float | None = None,
-    relative_margin: float | None = None,
-    min_score: float | None = None,
-    max_score: float | None = None,
-    sampling: str = "top",
-    seed: int = 0,
-    twins: bool = True,
-    cross_encoder: StrPath | None = None,
-    max_teacher_score: float | None = None,
-    instruction: bool = False,
-    query_prompt: str | None = None,
-    document_prompt: str | None = None,
-    max_length: int | None = None,
-    trust_remote_code: bool = False,
-    backend: str = "auto",
-    scheduler: str | None = None,
-) -> MineResult:
-    """Find hard negatives for each query of a dataset folder, and store them as `negatives/<set>/<split>.jsonl`."""
-    rules = check_mining_options(locals())
-    dataset = read_own_folder(directory)
-    splits = list(dict.fromkeys(as_list_of(split))) or list(dataset.qrels)
-    labelled = [
-        (query_id, bool(positives(grades))) for name in splits for query_id, grades in dataset.split(name).items()
-    ]
-    query_ids = list(dict.fromkeys(query_id for query_id, usable in labelled if usable))
+@takes(MineOptions)
+def mine_negatives(options: MineOptions) -> MineResult:
+    """Find hard negatives for each query of a dataset folder, and store them as `negatives/<set>/<split>.jsonl`.
+
+    Returns:
+        The number of negatives, each rule's rejections, and the queries that fell short.
+
+    Raises:
+        UsageError: An option is wrong, or the dataset has no such split.
+        ToolretError: The folder is broken or has no labelled query, or a model cannot be loaded.
+    """
+    dataset = read_own_folder(options.directory)
+    splits = {split: dataset.answerable(split) for split in as_list_of(options.split) or dataset.qrels}
+    query_ids = list(dict.fromkeys(chain.from_iterable(splits.values())))
     if not query_ids:
-        raise ToolretError(f"{directory} has no query with a positive. To write queries, see `instruct --for-tools`.")
-    if instruction:
+        raise ToolretError(
+            f"{options.directory} has no query with a positive. To write queries, see `instruct --for-tools`."
+        )
+    if options.instruction:
         dataset.require_instructions(query_ids)
     queries, tool_ids = [dataset.queries[query_id] for query_id in query_ids], sorted(dataset.tools)
-    query_texts = [query.model_input(instruction) for query in queries]
-    teacher = None if cross_encoder is None else find_model(cross_encoder, trust_remote_code)
+    teacher = None if options.cross_encoder is None else find_model(options.cross_encoder, options.trust_remote_code)
 
-    with Embedder(
-        model,
-        cache_dir=cache_dir,
-        max_length=max_length,
-        query_prompt=query_prompt,
-        document_prompt=document_prompt,
-        trust_remote_code=trust_remote_code,
-        backend=backend,
-        scheduler=scheduler,
-    ) as embedder:
-        chosen_view = choose_view(view, embedder.model, "compact")
-        texts = [render_tool(dataset.tools[tool_id], chosen_view) for tool_id in tool_ids]
+    with Embedder(options.model, options) as embedder:
+        view = choose_view(options.view, embedder.model, "compact")
+        texts = [render_tool(dataset.tools[tool_id], view) for tool_id in tool_ids]
         tool_vectors = embedder.embed_tools(texts)
-        ranker: Ranker
-        if candidates == "bm25":
-            ranker = LexicalRanker(texts, query_texts, tokenizer)
-        else:
-            ranker = DenseRanker(tool_vectors, embedder.embed_queries(queries, instruction))
-        if candidates == "hybrid":
-            ranker = HybridRanker(ranker, LexicalRanker(texts, query_texts, tokenizer))
+        ranker = _ranker(options, embedder, texts, tool_vectors, queries)
 
-    finder = TwinFinder([dataset.tools[tool_id] for tool_id in tool_ids], tool_vectors) if twins else None
+    finder = TwinFinder([dataset.tools[tool_id] for tool_id in tool_ids], tool_vectors) if options.twins else None
     scorer = None
     if teacher is not None:
-        scorer = _pair_scorer(teacher, dataset, tool_ids, query_texts, choose_view(view, teacher, chosen_view))
-    miner = Miner(dataset, tool_ids, query_ids, ranker, rules, finder, scorer)
-    settings = asdict(rules) | {
-        "view": chosen_view,
-        "view_version": COMPACT_VERSION if chosen_view == "compact" else None,
-        "instruction": instruction,
-        "max_length": max_length,
-        "tokenizer": None if candidates == "dense" else tokenizer_name(tokenizer),
-        "cross_encoder": teacher and teacher.name,
-        "trust_remote_code": trust_remote_code,
-    }
+        query_texts = [query.model_input(options.instruction) for query in queries]
+        scorer = _pair_scorer(teacher, dataset, tool_ids, query_texts, choose_view(options.view, teacher, view))
+    miner = Miner(dataset, tool_ids, query_ids, ranker, options, finder, scorer)
     record = SetRecord(
-        fingerprint=dataset.fingerprint(instructions=instruction), settings=settings, model=embedder.record()
+        fingerprint=dataset.fingerprint(instructions=options.instruction),
+        settings=_recorded_settings(options, view, teacher),
+        model=embedder.record(),
     )
-    counts = {name: sum(bool(positives(grades)) for grades in dataset.qrels[name].values()) for name in splits}
-    _store(miner, Path(directory), set, record, counts)
+    counts = {split: len(ids) for split, ids in splits.items()}
+    _store(miner, Path(options.directory), options.set, record, counts)
 
     stats = miner.stats
     if stats.short:
         log.warning(
-            "%s queries have fewer than %d negatives, such as %s: the corpus has no more that pass the rules.",
-            f"{len(stats.short):,}",
-            num_negatives,
-            next(iter(stats.short)),
+            "%s fewer than %s, such as %s: the corpus has no more that pass the rules.",
+            counted(len(stats.short), "query has|queries have"),
+            counted(options.num_negatives, "negative"),
+            dataset.name_of(next(iter(stats.short))),
         )
     return MineResult(
-        directory=str(directory),
-        set=set,
+        directory=str(options.directory),
+        set=options.set,
         queries=sum(counts.values()),
         negatives=len(stats.negative_scores),
         splits=counts,
         short=stats.short,
-        without_positive=len(labelled) - sum(counts.values()),
+        without_positive=sum(len(dataset.qrels[split]) - count for split, count in counts.items()),
         examined=stats.examined,
         rejected={reason: stats.rejected[reason] for reason in REASONS},
         scores={"positives": _spread(stats.positive_scores), "negatives": _spread(stats.negative_scores)},
@@ -161,19 +128,30 @@ def mine_negatives(
     )
 
 
-def check_mining_options(options: dict[str, Any]) -> MiningRules:
-    """Check the arguments of `mine_negatives`, so that a mistake costs no download and no embedding."""
-    if not is_plain_name(options["set"]) or options["set"] == "given":
-        raise UsageError(
-            f"--set takes letters, digits and underscores, and not 'given'; {options['set']!r} will not do."
-        )
-    if options["view"] is not None:
-        check_choice("--view", options["view"], VIEWS)
-    if options["max_teacher_score"] is not None and options["cross_encoder"] is None:
-        raise UsageError("--max-teacher-score needs --cross-encoder.")
-    check_tokenizer(options["tokenizer"])
-    check_embedding_options(options["max_length"], options["backend"])
-    return MiningRules(**{field.name: options[field.name] for field in fields(MiningRules)})
+def _ranker(
+    options: MineOptions, embedder: Embedder, tools: list[str], tool_vectors: Vectors, queries: list[Query]
+) -> Ranker:
+    def dense() -> Ranker:
+        return DenseRanker(tool_vectors, embedder.embed_queries(queries, options.instruction))
+
+    def lexical() -> Ranker:
+        return LexicalRanker(tools, [query.model_input(options.instruction) for query in queries], options.tokenizer)
+
+    if options.candidates == "hybrid":
+        return HybridRanker(dense(), lexical())
+    return dense() if options.candidates == "dense" else lexical()
+
+
+def _recorded_settings(options: MineOptions, view: str, teacher: ModelFiles | None) -> dict[str, Any]:
+    return options.values_of(MiningRules) | {
+        "view": view,
+        "view_version": view_version(view),
+        "instruction": options.instruction,
+        "max_length": options.max_length,
+        "tokenizer": None if options.candidates == "dense" else tokenizer_name(options.tokenizer),
+        "cross_encoder": teacher and teacher.name,
+        "trust_remote_code": options.trust_remote_code,
+    }
 
 
 def _pair_scorer(model: ModelFiles, dataset: Dataset, tool_ids: list[str], queries: list[str], view: str) -> PairScorer:

@@ -48,3 +48,15 @@ def counting(items: Iterable[Item], advance: Callable[[int], None]) -> Iterator[
     for item in items:
         yield item
         advance(1)
+
+
+@contextmanager
+def without_transformers_bars() -> Iterator[None]:
+    """Hide the bars that flash by as weights are loaded or saved, and leave the caller's setting as it was."""
+    from transformers.utils.logging import set_tqdm_hook
+
+    previous = set_tqdm_hook(lambda bar, arguments, options: bar(*arguments, **options | {"disable": True}))
+    try:
+        yield
+    finally:
+        set_tqdm_hook(previous)

@@ -1,19 +1,19 @@
 """Contrastive training of an embedding model."""
 
 import random
-from collections.abc import Sequence
-from itertools import cycle, islice
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count, cycle, islice
 from typing import Any
 
 import torch
 from datasets import Dataset
 from sentence_transformers import SentenceTransformerTrainer, SentenceTransformerTrainingArguments
 
-from toolret_beir.models.embedding.batching import batches_by_length
 from toolret_beir.models.embedding.prompts import model_prompts
 from toolret_beir.models.embedding.torch_runtime import load_embedder
-from toolret_beir.models.files import ModelFiles
-from toolret_beir.training.examples import TrainingSet
+from toolret_beir.models.embedding.vectors import batches_by_length
+from toolret_beir.training.examples import TrainingJob
 
 _SCALE = 20.0
 _CPU_TOKENS_PER_PASS, _GPU_TOKENS_PER_PASS = 1024, 16384
@@ -25,16 +25,18 @@ class MaskedContrastiveLoss(torch.nn.Module):
     A row's label is its example's number, then the numbers of its tools.
     """
 
-    def __init__(self, model: Any, right: Sequence[frozenset[int]]) -> None:
+    def __init__(self, model: Any, known_positives: Sequence[frozenset[int]]) -> None:
         super().__init__()
-        self.model, self.right = model, right
+        self.model, self.known_positives = model, known_positives
 
     def forward(self, features: Sequence[dict[str, Any]], labels: torch.Tensor) -> torch.Tensor:
         queries, *columns = (self._embed(column) for column in features)
         with torch.autocast(queries.device.type, enabled=False):
             scores = _SCALE * queries @ torch.cat(columns).T
         tools = labels[:, 1:].T.flatten().tolist()
-        hidden = torch.tensor([[tool in self.right[example] for tool in tools] for example in labels[:, 0].tolist()])
+        hidden = torch.tensor(
+            [[tool in self.known_positives[example] for tool in tools] for example in labels[:, 0].tolist()]
+        )
         hidden.fill_diagonal_(False)
         targets = torch.arange(len(queries), device=scores.device)
         return torch.nn.functional.cross_entropy(scores.masked_fill(hidden.to(scores.device), -torch.inf), targets)
@@ -59,35 +61,42 @@ class MaskedContrastiveLoss(torch.nn.Module):
         return torch.nn.functional.normalize(torch.cat(parts)[order].float())
 
 
-def embedder_trainer(base: ModelFiles, training: TrainingSet, max_length: int | None, arguments: dict[str, Any]) -> Any:
-    model = load_embedder(base, None, max_length)
-    model.model_card_data.generate_widget_examples = False
-    query_prompt, document_prompt = model_prompts(base)
+def embedder_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Any:
+    model = load_embedder(job.base, None, job.max_length)
+    # Without one, the trainer computes widget examples, behind a bar, for a card that we never write.
+    model.model_card_data.widget = [{"text": ""}]
+    query_prompt, document_prompt = model_prompts(job.base)
     # Saved with the model, so that it gets the same prefixes under any name.
     model.prompts |= {"query": query_prompt, "document": document_prompt}
 
-    numbers: dict[str, int] = {}
-    right = [
-        frozenset(numbers.setdefault(tool, len(numbers)) for tool in example.right) for example in training.examples
+    tool_numbers: defaultdict[str, int] = defaultdict(count().__next__)
+    known_positives = [frozenset(tool_numbers[tool] for tool in example.known_positives) for example in job.examples]
+    columns = ["positive", *(f"negative_{place + 1}" for place in range(job.num_negatives))]
+    rows = [
+        {
+            "anchor": job.examples[number].query.model_input(job.instruction),
+            **dict(zip(columns, map(job.tool_text, tools), strict=True)),
+            "label": [number, *(tool_numbers[tool] for tool in tools)],
+        }
+        for number, tools in _draw_tools(job)
     ]
-    names = ["positive", *(f"negative_{place + 1}" for place in range(training.negatives_per_step))]
-    # Separate streams, so that runs with other negatives still see the same positives.
-    turn, draw = random.Random(training.seed), random.Random(training.seed + 1)
-    rows = []
-    for number, example in enumerate(training.examples):
-        # A query counts once in an epoch, however many tools it has. Its positives take turns.
-        for positive in islice(cycle(turn.sample(list(example.grades), len(example.grades))), training.epochs):
-            drawn = draw.sample(example.negatives, min(training.negatives_per_step, len(example.negatives)))
-            # The positive fills any empty place, where the loss hides it.
-            tools = [positive, *drawn, *[positive] * (training.negatives_per_step - len(drawn))]
-            texts = dict(zip(names, map(training.tool_text, tools), strict=True))
-            label = [number, *(numbers.setdefault(tool, len(numbers)) for tool in tools)]
-            rows.append({"anchor": example.query.model_input(training.instruction), **texts, "label": label})
-
-    prompts = {"anchor": query_prompt} | dict.fromkeys(names, document_prompt)
+    prompts = {"anchor": query_prompt} | dict.fromkeys(columns, document_prompt)
     return SentenceTransformerTrainer(
         model=model,
         args=SentenceTransformerTrainingArguments(**arguments, num_train_epochs=1, prompts=prompts),
         train_dataset=Dataset.from_list(rows),
-        loss=MaskedContrastiveLoss(model, right),
+        loss=MaskedContrastiveLoss(model, known_positives),
     )
+
+
+def _draw_tools(job: TrainingJob) -> Iterator[tuple[int, list[str]]]:
+    """For each example and epoch, the example's number, and a positive followed by its negatives."""
+    # Separate streams, so that runs with other negatives still see the same positives.
+    for_positives, for_negatives = random.Random(job.seed), random.Random(job.seed + 1)
+    for number, example in enumerate(job.examples):
+        # A query counts once in an epoch, however many tools it has. Its positives take turns.
+        shuffled = for_positives.sample(list(example.grades), len(example.grades))
+        for positive in islice(cycle(shuffled), job.epochs):
+            negatives = for_negatives.sample(example.negatives, min(job.num_negatives, len(example.negatives)))
+            # The positive fills any empty place, where the loss hides it.
+            yield number, [positive, *negatives] + [positive] * (job.num_negatives - len(negatives))

@@ -1,12 +1,12 @@
 """The queries, positives and negatives that a model is trained on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.core.records import Query, positives, seeded_sample
+from toolret_beir.core.records import NegativeRow, Query
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.storage import choose_set, read_negatives
+from toolret_beir.models.files import ModelFiles
 
 
 @dataclass(frozen=True)
@@ -15,38 +15,35 @@ class Example:
     grades: dict[str, int]
     """The positives to learn."""
     negatives: list[str]
-    right: list[str]
+    known_positives: list[str]
     """Every tool that must not be used against the query."""
 
 
 @dataclass(frozen=True)
-class TrainingSet:
+class TrainingJob:
+    base: ModelFiles
     examples: list[Example]
     tool_text: Callable[[str], str]
     instruction: bool
-    negatives_per_step: int
+    num_negatives: int
     epochs: int
+    batch_size: int
+    learning_rate: float
+    max_length: int | None
     seed: int
 
 
-def read_examples(
-    dataset: Dataset, split: str, set: str | None, negatives: bool, limit: int | None, seed: int
+def training_examples(
+    dataset: Dataset, split: str, query_ids: list[str], mined: Iterable[NegativeRow]
 ) -> list[Example]:
-    qrels = dataset.split(split)
-    rows = read_negatives(dataset, choose_set(dataset, set), split) if negatives else ()
-    wrong = {row.query_id: [hit.tool_id for hit in row.negatives] for row in rows}
-    right = dataset.positives_by_text()
-    examples = [
-        Example(
-            dataset.queries[query_id],
-            {tool: qrels[query_id][tool] for tool in positives(qrels[query_id])},
-            wrong.get(query_id, []),
-            right[query_id],
-        )
-        for query_id in seeded_sample(
-            [query_id for query_id, grades in qrels.items() if positives(grades)], limit, seed
-        )
-    ]
-    if not examples:
+    if not query_ids:
         raise ToolretError(f"No query of the split {split} has a positive. Choose another --split.")
+    negatives = {row.query_id: [hit.tool_id for hit in row.negatives] for row in mined}
+    known_positives = dataset.positives_by_text()
+    examples = []
+    for query_id in query_ids:
+        grades = {tool_id: grade for tool_id, grade in dataset.qrels[split][query_id].items() if grade > 0}
+        examples.append(
+            Example(dataset.queries[query_id], grades, negatives.get(query_id, []), known_positives[query_id])
+        )
     return examples

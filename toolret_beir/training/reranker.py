@@ -6,32 +6,31 @@ from datasets import Dataset
 from sentence_transformers.cross_encoder import CrossEncoderTrainer, CrossEncoderTrainingArguments
 from sentence_transformers.cross_encoder.losses import ListNetLoss
 
-from toolret_beir.models.files import ModelFiles
 from toolret_beir.retrieval.rerankers.cross_encoder import load_cross_encoder
-from toolret_beir.training.examples import TrainingSet
+from toolret_beir.training.examples import TrainingJob
 
 # ListNet's target is the softmax of the labels. With plain 0 and 1, ten negatives would hold four fifths of it.
 _LABEL_SCALE = 10.0
 
 
-def reranker_trainer(base: ModelFiles, training: TrainingSet, max_length: int | None, arguments: dict[str, Any]) -> Any:
-    model = load_cross_encoder(base, max_length=max_length, model_kwargs={"dtype": "float32"})
+def reranker_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Any:
+    model = load_cross_encoder(job.base, max_length=job.max_length, model_kwargs={"dtype": "float32"})
     model.model_card_data.generate_widget_examples = False
     rows = []
-    for example in training.examples:
-        grades = example.grades | dict.fromkeys(example.negatives[: training.negatives_per_step], 0)
+    for example in job.examples:
+        grades = example.grades | dict.fromkeys(example.negatives[: job.num_negatives], 0)
         # ListNet ignores order, so like lengths go together and need less padding.
-        tools = sorted(grades, key=lambda tool: len(training.tool_text(tool)))
+        tools = sorted(grades, key=lambda tool: len(job.tool_text(tool)))
         rows.append(
             {
-                "query": example.query.model_input(training.instruction),
-                "documents": [training.tool_text(tool) for tool in tools],
+                "query": example.query.model_input(job.instruction),
+                "documents": [job.tool_text(tool) for tool in tools],
                 "labels": [_LABEL_SCALE * grades[tool] for tool in tools],
             }
         )
     return CrossEncoderTrainer(
         model=model,
-        args=CrossEncoderTrainingArguments(**arguments, num_train_epochs=training.epochs),
+        args=CrossEncoderTrainingArguments(**arguments, num_train_epochs=job.epochs),
         train_dataset=Dataset.from_list(rows),
         loss=ListNetLoss(model, mini_batch_size=6 if model.device.type == "cpu" else 64),
     )

@@ -1,32 +1,37 @@
 """Running a trainer: its settings, its progress, and resuming it."""
 
 import shutil
+import sys
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import PrinterCallback, TrainerCallback
+from transformers import PrinterCallback, TrainerCallback, set_seed
 
 from toolret_beir.support.hardware import cpu_has_bf16, gpus
-from toolret_beir.support.progress import log, track
+from toolret_beir.support.progress import log, track, without_transformers_bars
+from toolret_beir.training.embedder import embedder_trainer
+from toolret_beir.training.examples import TrainingJob
+from toolret_beir.training.reranker import reranker_trainer
 
 SECONDS_BETWEEN_CHECKPOINTS = 60.0
 
 _WHOLE = "whole"
+_TRAINERS = {"embedder": embedder_trainer, "reranker": reranker_trainer}
 
 
-def trainer_arguments(work: Path, batch_size: int, learning_rate: float, seed: int) -> dict[str, Any]:
+def _trainer_arguments(job: TrainingJob, checkpoints: Path) -> dict[str, Any]:
     on_cuda = any(device.startswith("cuda") for device in gpus())
     bf16 = torch.cuda.is_bf16_supported() if on_cuda else not gpus() and cpu_has_bf16()
     return {
-        "output_dir": str(work),
-        "per_device_train_batch_size": batch_size,
-        "learning_rate": learning_rate,
+        "output_dir": str(checkpoints),
+        "per_device_train_batch_size": job.batch_size,
+        "learning_rate": job.learning_rate,
         "warmup_steps": 0.1,
-        "seed": seed,
+        "seed": job.seed,
         "use_cpu": not gpus(),
         "bf16": bf16,
         "fp16": on_cuda and not bf16,
@@ -80,18 +85,20 @@ class _ProgressAndCheckpoints(TrainerCallback):  # type: ignore[misc]
         self.saved = time.monotonic()
 
 
-def run_trainer(trainer: Any, work: Path) -> tuple[int, int]:
-    """Train, from the last whole checkpoint in `work` if there is one. Returns the steps, and the step resumed at."""
-    for checkpoint in work.glob("checkpoint-*"):
+def fit(kind: str, job: TrainingJob, checkpoints: Path) -> tuple[Any, int, int]:
+    """Train, from the last whole checkpoint if there is one. Returns the model, its steps, and the step resumed at."""
+    for checkpoint in checkpoints.glob("checkpoint-*"):
         if not (checkpoint / _WHOLE).exists():
             shutil.rmtree(checkpoint)
-    resumed = max((int(path.name.rpartition("-")[2]) for path in work.glob("checkpoint-*")), default=0)
-    if resumed:
-        log.info("Resuming at step %d", resumed)
-    trainer.remove_callback(PrinterCallback)
-    if not gpus():
-        tune_for_cpu(trainer.model)
-    with ExitStack() as stack:
+    resumed_at = max((int(path.name.rpartition("-")[2]) for path in checkpoints.glob("checkpoint-*")), default=0)
+    if resumed_at:
+        log.info("Resuming at step %d", resumed_at)
+    set_seed(job.seed)
+    with redirect_stdout(sys.stderr), without_transformers_bars(), ExitStack() as stack:
+        trainer = _TRAINERS[kind](job, _trainer_arguments(job, checkpoints))
+        trainer.remove_callback(PrinterCallback)
         trainer.add_callback(_ProgressAndCheckpoints(stack))
-        trainer.train(resume_from_checkpoint=str(work / f"checkpoint-{resumed}") if resumed else None)
-    return trainer.state.global_step, resumed
+        if not gpus():
+            tune_for_cpu(trainer.model)
+        trainer.train(resume_from_checkpoint=str(checkpoints / f"checkpoint-{resumed_at}") if resumed_at else None)
+    return trainer.model, trainer.state.global_step, resumed_at

@@ -81,7 +81,6 @@ def test_naming_a_tool_is_no_call(reply):
 NAMES = st.from_regex(r"[A-Za-z/][A-Za-z0-9 ./,'_-]{0,20}( \([a-z]{1,5}\))?[a-z]?", fullmatch=True).map(str.strip)
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.lists(st.tuples(NAMES, st.text()), min_size=1, max_size=4))
 def test_any_names_and_values_are_read_back(calls):
     reply = "[" + ", ".join(f"{name}(value={json.dumps(value)}, n=[1, {{}}])" for name, value in calls) + "]"
@@ -89,7 +88,7 @@ def test_any_names_and_values_are_read_back(calls):
     assert [(call.name, call.arguments) for call in found] == [(name, {"value", "n"}) for name, _ in calls]
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(max_examples=300)
 @given(
     st.sampled_from(list(NOTATIONS.values())), st.integers(0, 400), st.integers(0, 60), st.text("<>/[]{}:&*- \n\t'a")
 )

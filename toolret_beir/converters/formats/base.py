@@ -48,7 +48,7 @@ class Row(dict[str, Any]):
 
     def text(self, column: str) -> str:
         value = self.get(column)
-        if isinstance(value, int | float) and not isinstance(value, bool) and value == value:
+        if isinstance(value, int | float) and not isinstance(value, bool) and value == value:  # Not NaN.
             return str(value)
         if not isinstance(value, str) or not value.strip():
             raise Skip("malformed", f"`{column}` is {'empty' if not value or isinstance(value, str) else 'not text'}")
@@ -160,8 +160,8 @@ class Context:
     def lookup(self, key: str) -> list[Tool]:
         """The catalogue's tools under a name or id."""
         key = key.strip()
-        borrowed = {tool.id: tool for side in self.side_sources for tool in side.catalogue.get(key, ())}
-        return self.catalogue.get(key) or list(borrowed.values())
+        elsewhere = {tool.id: tool for side in self.side_sources for tool in side.catalogue.get(key, ())}
+        return self.catalogue.get(key) or list(elsewhere.values())
 
     def find(self, key: str) -> Tool:
         found = self.lookup(key)
@@ -184,10 +184,10 @@ class Context:
 
 
 def _new_tool(record: Any) -> Tool:
-    if not isinstance(record, dict | str) or not (record.strip() if isinstance(record, str) else record):
-        raise Skip("malformed", f"{str(record)[:60]!r} is not a tool")
-    if isinstance(record, str):
+    if isinstance(record, str) and record.strip():
         return Tool(id=tool_id(record), text=record)
+    if not isinstance(record, dict) or not record:
+        raise Skip("malformed", f"{str(record)[:60]!r} is not a tool")
     if nests_too_deep(record):
         raise Skip("malformed", f"a tool nests deeper than {MAX_NESTING} levels")
     record = unwrap_function(record)

@@ -78,10 +78,12 @@ def _named(word: str) -> Callable[[Row, PurePosixPath], bool]:
     return lambda row, file: word in str(file).lower() and ("_id" in row.original or "id" in row.original)
 
 
+_ID: dict[str, tuple[str, ...]] = {"id": ("_id",)}
+
 FILE_KINDS = [
     FileKind("beir", _label, ("query_id", "corpus_id", "score"), has_queries=False),
-    FileKind("beir", _query, ("id", "text"), ("metadata", "instruction"), {"id": ("_id",)}, fits=_named("queries")),
-    FileKind("beir", _tool, ("id", "text"), ("title", "metadata"), {"id": ("_id",)}, False, _named("corpus")),
+    FileKind("beir", _query, ("id", "text"), ("metadata", "instruction"), _ID, fits=_named("queries")),
+    FileKind("beir", _tool, ("id", "text"), ("title", "metadata"), _ID, has_queries=False, fits=_named("corpus")),
     FileKind(
         "beir", _instruction, ("query_id", "instruction"), has_queries=False, fits=lambda row, file: len(row) == 2
     ),

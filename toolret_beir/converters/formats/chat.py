@@ -12,7 +12,7 @@ from toolret_beir.core.literals import structure_of
 _USERS = ("user", "human")
 _CALLERS = ("function_call", "tool_call")
 _ASSISTANTS = ("assistant", "gpt", "model", "ai")
-_BYSTANDERS = ("system", "developer", "tool", "function", "observation", "function_response", "ipython")
+_NEVER_CALLING = ("system", "developer", "tool", "function", "observation", "function_response", "ipython")
 _TOOLS_TAG = re.compile(r"<tools>\s*([\[{].*?)(?:</tools>|\Z)", re.DOTALL)
 _CALL_TAG = re.compile(r"<tool_call>\s*([{<](?!/).*?)(?:</tool_call>|\Z)", re.DOTALL)
 _FUNCTION_TAG = re.compile(r"<function=([^>]+)>")
@@ -36,7 +36,9 @@ def _dialogue(row: Row, context: Context) -> Iterator[Example | Skip]:
             turns[-1].calls += _calls(message)
         except Skip as skip:
             turns[-1].fault = skip
-    yield from dialogue_examples(turns if turns[0].calls or turns[0].fault else turns[1:], offer, context.history)
+    if not turns[0].calls and not turns[0].fault:
+        del turns[0]  # Nothing was called before the user first spoke.
+    yield from dialogue_examples(turns, offer, context.history)
 
 
 def _answer(cell: Any) -> list[Any]:
@@ -46,7 +48,9 @@ def _answer(cell: Any) -> list[Any]:
         cell = [as_object(choice, "answer").get("message") for choice in as_list(cell["choices"], "answer")[:1]]
     if isinstance(cell, str):
         return [{"role": "assistant", "content": cell}]
-    return cell if isinstance(cell, list) else [{"role": "assistant"} | cell] if isinstance(cell, dict) else []
+    if isinstance(cell, dict):
+        return [{"role": "assistant"} | cell]
+    return cell if isinstance(cell, list) else []
 
 
 def _role(message: dict[str, Any]) -> str:
@@ -68,9 +72,9 @@ def _blocks(content: Any, kind: str) -> list[dict[str, Any]]:
 
 
 def _text(content: Any) -> str:
-    return (
-        content if isinstance(content, str) else "\n".join(str(b.get("text") or "") for b in _blocks(content, "text"))
-    )
+    if isinstance(content, str):
+        return content
+    return "\n".join(str(block.get("text") or "") for block in _blocks(content, "text"))
 
 
 def _is_tool_result(content: Any) -> bool:
@@ -97,15 +101,16 @@ def _calls(message: dict[str, Any]) -> list[Call]:
             + _blocks(content, "tool_use")
             + _CALL_TAG.findall(_text(content))
         )
-    elif role in _BYSTANDERS or (not role and "type" in message):
+    elif role in _NEVER_CALLING or (not role and "type" in message):
         records = []
     else:
         raise Skip("malformed", f"a message has the unknown role {role[:40]!r}")
-    tagged = (_FUNCTION_TAG.match(record) if isinstance(record, str) else None for record in records)
-    return [
-        Call(tag[1]) if tag else Call.from_record(record, "messages")
-        for record, tag in zip(records, tagged, strict=True)
-    ]
+    return list(map(_call, records))
+
+
+def _call(record: Any) -> Call:
+    tag = _FUNCTION_TAG.match(record) if isinstance(record, str) else None
+    return Call(tag[1]) if tag else Call.from_record(record, "messages")
 
 
 FILE_KINDS = [

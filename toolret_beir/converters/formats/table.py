@@ -49,6 +49,7 @@ def _listed_tool(row: Row, context: Context) -> Iterator[Tool]:
     if "text" in fields and "name" not in fields:
         tool = context.add_tool(fields.texts("title", "text") if fields.texts("title") else fields.text("text"))
     else:
+        # Headers such as `Name` are lowered, and keys such as `inputSchema` keep their spelling.
         spelled = {key.lower(): key for key in unwrap_function(row.original) if not key.istitle() and not key.isupper()}
         record = {spelled.get(key, key): _unpacked(value) for key, value in fields.items() if key != "id"}
         tool = context.add_tool(record)
@@ -73,6 +74,11 @@ def _tool_map(row: Row, context: Context) -> Iterator[Tool]:
         tool = context.add_tool({"name": name} | (value if isinstance(value, dict) else {"description": value}))
         context.register(tool, name)
         yield tool
+
+
+def _is_tool_map(row: Row, file: PurePosixPath) -> bool:
+    is_delimited = ".csv" in file.suffixes or ".tsv" in file.suffixes
+    return not is_delimited and all(isinstance(value, str | dict) for value in row.original.values())
 
 
 _QUERY_ALIASES = {
@@ -103,18 +109,10 @@ FILE_KINDS = [
         (),
         ("id", "name", "description", "parameters", "title", "text"),
         _TOOL_ALIASES,
-        False,
-        _is_listed_tool,
+        has_queries=False,
+        fits=_is_listed_tool,
     ),
 ]
 
-TOOL_MAP = FileKind(
-    "table",
-    _tool_map,
-    (),
-    has_queries=False,
-    fits=lambda row, file: (
-        not {".csv", ".tsv"} & set(file.suffixes) and all(isinstance(v, str | dict) for v in row.original.values())
-    ),
-)
+TOOL_MAP = FileKind("table", _tool_map, (), has_queries=False, fits=_is_tool_map)
 """`{"name": "description", ...}`. Almost any object fits, so it is tried only for a `--tools` file of one record."""

@@ -3,13 +3,19 @@
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_list, as_object
 from toolret_beir.converters.formats.beir import claim_labels
 from toolret_beir.core.records import Tool, split_precedence
 
 _GROUP = re.compile(r"G[123](?![^\W_])")
+
+
+class _TestSubset(NamedTuple):
+    name: str
+    group: str | None
+    query_ids: set[str]
 
 
 def _query(row: Row, context: Context) -> Iterator[Example]:
@@ -48,19 +54,17 @@ def _test_subset(row: Row, context: Context) -> str | None:
     if row.get("query_id") is None:
         return None
     query_id = row.key("query_id")
-    listing = [pending.value for pending in context.claim("test ids") if query_id in pending.value[2]]
-    if not listing:
-        return None
+    subsets: list[_TestSubset] = [ids.value for ids in context.claim("test ids") if query_id in ids.value.query_ids]
     # Query ids repeat across G1, G2 and G3.
     group = _group(context.file)
-    if group is None and any(theirs for _, theirs, _ in listing):
+    if group is None and any(subset.group for subset in subsets):
         raise Skip("ambiguous_split", f"the file's name must say G1, G2 or G3 to match the test id {query_id}")
-    return max((name for name, theirs, _ in listing if theirs in (None, group)), key=split_precedence, default=None)
+    return max((subset.name for subset in subsets if subset.group in (None, group)), key=split_precedence, default=None)
 
 
 def _test_ids(row: Row, context: Context) -> list[Example]:
     name = re.sub(r"\W", "_", context.file.name.split(".")[0], flags=re.ASCII)
-    context.defer("test ids", (name, _group(context.file), set(row.original)))
+    context.defer("test ids", _TestSubset(name, _group(context.file), set(row.original)))
     return []
 
 

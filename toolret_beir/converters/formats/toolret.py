@@ -11,10 +11,8 @@ from toolret_beir.dataset.views import tool_name
 
 
 def _tool(row: Row, context: Context) -> Iterator[Tool]:
-    documentation = row.get("documentation")
-    text = (
-        json.dumps(documentation, ensure_ascii=False) if isinstance(documentation, dict) else row.text("documentation")
-    )
+    record = row.get("documentation")
+    text = json.dumps(record, ensure_ascii=False) if isinstance(record, dict) else row.text("documentation")
     name = tool_name(structure_of(text))
     yield context.add_with_own_id(Tool(id=row.key("id"), text=text, metadata={"name": name} if name else {}))
 

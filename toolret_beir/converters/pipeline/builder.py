@@ -12,6 +12,7 @@ from toolret_beir.converters.pipeline.merging import (
 )
 from toolret_beir.converters.pipeline.reading import Source
 from toolret_beir.core.records import Hit, NegativeRow, Qrels, positives, split_precedence
+from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.manifest import Manifest
 from toolret_beir.dataset.splitting import assign_splits, find_leaks
@@ -19,11 +20,11 @@ from toolret_beir.support.progress import log
 
 
 class DatasetBuilder:
-    """The sources' tools and queries. Queries may be withdrawn from `merged` before `dataset` is called."""
+    """The sources' tools and queries. Queries may be removed from `merged` before `dataset` is called."""
 
     def __init__(self, sources: list[Source]) -> None:
         self.manifest = Manifest(sources=[source.record for source in sources])
-        self._note("renamed_ids", repair_ids(sources))
+        self._count_change("renamed_ids", repair_ids(sources))
         self.tools = merge_tools(sources)
         self.merged: dict[str, MergedQuery] = merge_queries(sources)
 
@@ -39,28 +40,30 @@ class DatasetBuilder:
                 qrels.setdefault(split, {})[query_id] = grades
         queries = {query_id: entry.query(query_id) for query_id, entry in self.merged.items()}
         if changed := replace_lone_surrogates([*self.tools.values(), *queries.values()]):
-            log.warning("Replaced lone surrogates with U+FFFD in %d records: UTF-8 cannot hold them.", changed)
-            self._note("lone_surrogates", changed)
+            log.warning(
+                "Replaced lone surrogates with U+FFFD in %s: UTF-8 cannot hold them.", counted(changed, "record")
+            )
+            self._count_change("lone_surrogates", changed)
         ordered = {split: qrels[split] for split in sorted(qrels, key=split_precedence)}
         dataset = Dataset(self.tools, queries, ordered, self.manifest)
         if settled and (leaks := find_leaks(dataset)):
             self.manifest.leaks = len(leaks)
             log.warning(
-                "The sources' own splits leak: %s held-out queries have a copy or near copy in an earlier split, "
+                "The sources' own splits leak: %s a copy or near copy in an earlier split, "
                 "such as %s and %s. They were kept.",
-                f"{len(leaks):,}",
-                *next(iter(leaks.items())),
+                counted(len(leaks), "held-out query has|held-out queries have"),
+                *map(dataset.name_of, next(iter(leaks.items()))),
             )
         return dataset
 
     def given_negatives(self, qrels: Qrels) -> Iterator[NegativeRow]:
         for query_id, grades in qrels.items():
             if query_id in self.merged and (given := self.merged[query_id].given_negatives()):
-                right = positives(grades)
-                wrong = [tool_id for tool_id in given if tool_id not in right]
-                self._note("given_negatives_that_were_positives", len(given) - len(wrong))
-                yield NegativeRow(query_id, [Hit(tool_id) for tool_id in right], [Hit(tool_id) for tool_id in wrong])
+                labelled = positives(grades)
+                negatives = [tool_id for tool_id in given if tool_id not in labelled]
+                self._count_change("given_negatives_that_were_positives", len(given) - len(negatives))
+                yield NegativeRow(query_id, list(map(Hit, labelled)), list(map(Hit, negatives)))
 
-    def _note(self, change: str, count: int) -> None:
+    def _count_change(self, change: str, count: int) -> None:
         if count:
             self.manifest.changes[change] = self.manifest.changes.get(change, 0) + count

@@ -10,13 +10,12 @@ from typing import Any
 
 from toolret_beir.converters.formats import FILE_KINDS, table
 from toolret_beir.converters.formats.base import FileKind, Row
+from toolret_beir.converters.pipeline.source_spec import column_name
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.sources.json_stream import Numbered, Unreadable
 from toolret_beir.sources.locating import SourceFile
 from toolret_beir.sources.records import read_records
 from toolret_beir.support.progress import log
-
-COLUMNS = sorted({column for kind in FILE_KINDS for column in kind.columns})
 
 _SAMPLE = 20
 
@@ -25,12 +24,8 @@ class Unrecognised(ToolretError):
     """A readable file that is in no format that we convert."""
 
 
-def column_name(key: str) -> str:
-    return re.sub(r"[\s-]+", "_", key.strip().lower())
-
-
-@dataclass
-class Table:
+@dataclass(eq=False)
+class RecordFile:
     """A file, read under one kind's column names."""
 
     file: SourceFile
@@ -57,21 +52,20 @@ class Table:
         row.original = record
         return row
 
-    def fits(self, record: Any, *, by_columns_alone: bool = False) -> bool:
-        if not isinstance(record, dict):
-            return False
-        row = self.row(record)
-        if not all(column in row for column in self.kind.required):
-            return False
-        return bool(self.kind.required) if by_columns_alone else self.kind.fits(row, self.file.name)
+    def has_columns(self, record: Any) -> bool:
+        return isinstance(record, dict) and self.row(record).keys() >= set(self.kind.required)
+
+    def fits(self, record: Any) -> bool:
+        return self.has_columns(record) and self.kind.fits(self.row(record), self.file.name)
 
     def _our_names(self, keys: Sequence[str]) -> list[str]:
         theirs = [column_name(key) for key in keys]
         self.columns_seen.update(theirs)
         renames = {name: ours for ours, name in self.renames.items() if name in theirs and ours in self.kind.columns}
         for ours, aliases in self.kind.aliases.items():
-            if ours not in theirs and ours not in renames.values():
-                renames |= dict.fromkeys([a for a in aliases if a in theirs and a not in renames][:1], ours)
+            alias = next((name for name in aliases if name in theirs and name not in renames), None)
+            if alias and ours not in theirs and ours not in renames.values():
+                renames[alias] = ours
         # A column whose name is taken by a renamed one steps aside.
         return [renames.get(name) or (f"original_{name}" if name in renames.values() else name) for name in theirs]
 
@@ -79,7 +73,7 @@ class Table:
         if len(cells) < 2:
             return None
         record = dict.fromkeys(cells, "")
-        if any(Table(self.file, kind, self.renames).fits(record) for kind in FILE_KINDS):
+        if any(RecordFile(self.file, kind, self.renames).fits(record) for kind in FILE_KINDS):
             return cells
         if "qrels" in str(self.file.name) and len(cells) in (3, 4):
             names = ["query-id", "corpus-id", "score"] if len(cells) == 3 else ["query-id", "", "corpus-id", "score"]
@@ -87,33 +81,33 @@ class Table:
         return ["qid", "query_text"] if ".query." in self.file.name.name and cells[0].isdigit() else None
 
 
-def detect(file: SourceFile, format: str | None, renames: dict[str, str], is_catalogue: bool) -> Table:
+def detect(file: SourceFile, format: str | None, renames: dict[str, str], is_catalogue: bool) -> RecordFile:
     if is_catalogue:
         kinds = [kind for kind in FILE_KINDS if not kind.has_queries]
     else:
         kinds = [kind for kind in FILE_KINDS if format in (None, kind.format)]
-    tables = [Table(file, kind, renames) for kind in kinds]
-    sample = [record for _, record in islice(tables[0].records(), _SAMPLE)]
+    candidates = [RecordFile(file, kind, renames) for kind in kinds]
+    sample = [record for _, record in islice(candidates[0].records(), _SAMPLE)]
     if not sample:
         raise Unrecognised(f"{file.path} holds no records. Check that it was saved whole.")
 
-    found = _most_fitting(tables, sample)
+    found = _most_fitting(candidates, sample)
     if found is None and len(sample) == 1 and isinstance(sample[0], dict):
         for key, rows in sample[0].items():
-            if isinstance(rows, list) and (found := _most_fitting(tables, rows[:_SAMPLE])):
+            if isinstance(rows, list) and (found := _most_fitting(candidates, rows[:_SAMPLE])):
                 found.envelope, sample = key, rows[:_SAMPLE]
                 break
     if found is None and is_catalogue and len(sample) == 1:
-        found = _most_fitting([Table(file, table.TOOL_MAP, renames)], sample)
+        found = _most_fitting([RecordFile(file, table.TOOL_MAP, renames)], sample)
     if found is None and is_catalogue and isinstance(sample[0], dict):
         raise Unrecognised(
             f"{file.path} is not a catalogue of tools. Its columns: {', '.join(sample[0])[:400]}. "
             "Add --column name=YOURS --column description=YOURS."
         )
     if found is None and format is not None:
-        found = next((t for t in tables if any(t.fits(record, by_columns_alone=True) for record in sample)), None)
+        found = _first_with_columns(candidates, sample)
     if found is None:
-        raise Unrecognised(_explain(tables, sample, format))
+        raise Unrecognised(_explain(candidates, sample, format))
     refusals = [found.kind.refuses(found.row(record)) for record in sample if isinstance(record, dict)]
     if all(refusals):
         raise Unrecognised(f"{file.path} cannot be converted: {refusals[0]}. Leave it out.")
@@ -122,7 +116,7 @@ def detect(file: SourceFile, format: str | None, renames: dict[str, str], is_cat
     return found
 
 
-def _warn_of_ignored_columns(found: Table, record: dict[str, Any]) -> None:
+def _warn_of_ignored_columns(found: RecordFile, record: dict[str, Any]) -> None:
     """A table is so loose a format that an ignored column may be the one with the answers."""
     theirs = dict(zip(found.row(record), record, strict=False))
     if ignored := [name for ours, name in theirs.items() if ours not in found.kind.columns]:
@@ -134,35 +128,41 @@ def _warn_of_ignored_columns(found: Table, record: dict[str, Any]) -> None:
         )
 
 
-def _most_fitting(tables: list[Table], sample: list[Any]) -> Table | None:
-    votes = Counter(next((at for at, t in enumerate(tables) if t.fits(record)), None) for record in sample)
-    return next((tables[at] for at, _ in votes.most_common() if at is not None), None)
+def _most_fitting(candidates: list[RecordFile], sample: list[Any]) -> RecordFile | None:
+    """Each record votes for the first candidate that it fits."""
+    votes = Counter(next((c for c in candidates if c.fits(record)), None) for record in sample)
+    return next((candidate for candidate, _ in votes.most_common() if candidate is not None), None)
 
 
-def _explain(tables: list[Table], sample: list[Any], format: str | None) -> str:
-    path = tables[0].file.path
+def _first_with_columns(candidates: list[RecordFile], sample: list[Any]) -> RecordFile | None:
+    return next((c for c in candidates if c.kind.required and any(map(c.has_columns, sample))), None)
+
+
+def _explain(candidates: list[RecordFile], sample: list[Any], format: str | None) -> str:
+    path = candidates[0].file.path
     record = next((record for record in sample if isinstance(record, dict)), None)
     if record is None:
         problem = sample[0].problem if isinstance(sample[0], Unreadable) else "it is not an object with columns"
         return f"{path} has no readable record; of the first, {problem}. Save it as JSON, JSONL, CSV or Parquet."
 
     theirs = set(map(column_name, record))
-    theirs |= {ours for ours, name in tables[0].renames.items() if name in theirs}
+    theirs |= {ours for ours, name in candidates[0].renames.items() if name in theirs}
     words = {word for name in theirs for word in name.split("_")}
 
-    def nearness(candidate: Table) -> float:
+    def nearness(candidate: RecordFile) -> float:
         kind, row = candidate.kind, candidate.row(record)
         # `user_query` counts for nearly as much as `query`, and an alias for less.
         weight = {n: max(n in theirs, 0.8 * (n in words), 0.5 * (n in row)) for n in (*kind.required, *kind.optional)}
         needed = sum(weight[name] for name in kind.required)
         return needed and sum(weight.values()) - 0.1 * (len(kind.required) - needed)
 
-    nearest = max(reversed([t for t in tables if t.kind.required] or tables), key=nearness)
-    columns = ", ".join(list(record)[:12]) + (", ..." if len(record) > 12 else "")
-    opening = (
-        f"{path} is not in {f'the format {format}' if format else 'a known format'}. Its columns: {columns[:400]}."
+    nearest = max(
+        reversed([candidate for candidate in candidates if candidate.kind.required] or candidates), key=nearness
     )
-    if len(sample) == 1 and len(record) > 12 and Table(tables[0].file, table.TOOL_MAP, {}).fits(record):
+    columns = ", ".join(list(record)[:12]) + (", ..." if len(record) > 12 else "")
+    expected = f"the format {format}" if format else "a known format"
+    opening = f"{path} is not in {expected}. Its columns: {columns[:400]}."
+    if len(sample) == 1 and len(record) > 12 and RecordFile(candidates[0].file, table.TOOL_MAP, {}).fits(record):
         return f"{opening} It looks like a map from tool names to descriptions: pass it as --tools."
     missing = [name for name in nearest.kind.required if name not in nearest.row(record)]
     if missing and (nearness(nearest) or format):

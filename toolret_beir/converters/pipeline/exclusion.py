@@ -1,12 +1,12 @@
 """`--exclude`: keeping other datasets' queries out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import TypeVar
 
 from toolret_beir.converters.formats.base import Skip
-from toolret_beir.converters.opening import open_dataset
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.ids import normal_text
+from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.near_copies import match_near_copies
 from toolret_beir.support.files import StrPath, portable_name
 
@@ -14,13 +14,13 @@ Key = TypeVar("Key")
 
 
 class Exclusion:
-    def __init__(self, references: Sequence[StrPath]) -> None:
+    def __init__(self, datasets: Iterable[tuple[StrPath, Dataset]]) -> None:
+        """Each dataset comes with the path or name that the user gave for it."""
         self.records: list[dict[str, str]] = []
         """What the manifest says of each excluded dataset."""
         self._texts: list[str] = []
         self._names: list[str] = []
-        for reference in references:
-            dataset = open_dataset(reference)
+        for reference, dataset in datasets:
             if not dataset.queries:
                 raise ToolretError(f"--exclude {reference} holds no queries. Name the dataset with the test queries.")
             name = portable_name(reference)

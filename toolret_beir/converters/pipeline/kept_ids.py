@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Mapping
 
 from toolret_beir.converters.pipeline.reading import Source
 from toolret_beir.core.literals import encodable
+from toolret_beir.core.wording import counted
 from toolret_beir.support.progress import log
 
 
@@ -39,10 +40,10 @@ def repair_ids(sources: list[Source]) -> int:
         renamed = [(old, new) for old, new in (*tool_ids.items(), *query_ids.items()) if old != new]
         if renamed:
             log.warning(
-                "%s: changed %s ids because some held white space or collided, such as %r to %r. "
+                "%s: changed %s because of white space or a collision, such as %r to %r. "
                 "The metadata keeps each as original_id.",
                 source.record.name,
-                f"{len(renamed):,}",
+                counted(len(renamed), "id"),
                 *renamed[0],
             )
         changed += len(renamed)

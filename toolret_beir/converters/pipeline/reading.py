@@ -7,38 +7,20 @@ from itertools import chain
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from msgspec import Struct
-
-from toolret_beir.converters.formats import FORMATS
 from toolret_beir.converters.formats.base import Context, Example, Skip, as_object
-from toolret_beir.converters.pipeline.detection import COLUMNS, Table, Unrecognised, column_name, detect
+from toolret_beir.converters.pipeline.detection import RecordFile, Unrecognised, detect
 from toolret_beir.converters.pipeline.own_splits import split_of_row, splits_of_files
-from toolret_beir.core.errors import ToolretError, UsageError, check_choice
+from toolret_beir.converters.pipeline.source_spec import SourceSpec
+from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.literals import encodable
-from toolret_beir.core.records import Drop, parse_pairs
+from toolret_beir.core.records import Drop
+from toolret_beir.core.wording import counted
 from toolret_beir.dataset.manifest import FileRecord, SourceRecord
 from toolret_beir.sources.json_stream import Unreadable
 from toolret_beir.sources.known import KNOWN_SOURCES
-from toolret_beir.sources.locating import SourceFile, locate
+from toolret_beir.sources.locating import SourceFile, SourceFiles, locate
 from toolret_beir.support.files import file_sha256
 from toolret_beir.support.progress import log, track
-
-
-class SourceSpec(Struct, forbid_unknown_fields=True, kw_only=True):
-    path: str
-    name: str | None = None
-    format: str | None = None
-    column: list[str] = []
-    license: str | None = None
-
-    def renames(self) -> dict[str, str]:
-        """Check the options, and return their name for each of our columns."""
-        if self.format is not None:
-            check_choice("--format", self.format, FORMATS)
-        pairs = parse_pairs("--column", self.column, "query=user_query")
-        for ours in pairs:
-            check_choice("The left side of --column", column_name(ours), COLUMNS)
-        return {column_name(ours): column_name(theirs) for ours, theirs in pairs.items()}
 
 
 class Origin(NamedTuple):
@@ -49,7 +31,7 @@ class Origin(NamedTuple):
 @dataclass
 class Source:
     record: SourceRecord
-    tables: list[Table]
+    tables: list[RecordFile]
     context: Context
     strict: bool
     examples: list[tuple[Origin, Example]] = field(default_factory=list)
@@ -59,7 +41,7 @@ class Source:
     def has_queries(self) -> bool:
         return any(table.kind.has_queries for table in self.tables)
 
-    def read(self, table: Table, file_split: str | None, advance: Callable[[int], None]) -> None:
+    def read(self, table: RecordFile, file_split: str | None, advance: Callable[[int], None]) -> None:
         context, name = self.context, str(table.file.name)
         context.file = table.file.name
         count = 0
@@ -99,13 +81,14 @@ class Source:
                     pending.origin, pending.skip or Skip("unknown_query", "the query that it refers to was not read")
                 )
 
-    def check_yield(self) -> None:
-        if self.examples if self.has_queries else self.record.rows_read > len(self.skips):
+    def require_output(self) -> None:
+        gave_something = bool(self.examples) if self.has_queries else self.record.rows_read > len(self.skips)
+        if gave_something:
             return
         reason, count = Counter(skip.reason for _, skip in self.skips).most_common(1)[0]
         origin, skip = next(pair for pair in self.skips if pair[1].reason == reason)
         raise ToolretError(
-            f"{self.record.name} gave nothing. The commonest reason is {reason} ({count:,} times), first at "
+            f"{self.record.name} gave nothing. The commonest reason is {reason} ({counted(count, 'time')}), first at "
             f"{self._place(origin)}: {skip.detail}. Check the file, --format and --column."
         )
 
@@ -118,6 +101,7 @@ class Source:
         reasons: Counter[str] = Counter()
         for origin, skips in sorted(by_row.items()):
             if origin not in used:
+                # A fault explains the drop best, and a turn with no call least.
                 leading = min(skips, key=lambda skip: (not skip.is_fault, skip.reason == "no_call"))
                 details = dict.fromkeys(skip.detail for skip in skips if skip is leading or skip.reason != "no_call")
                 skips = [Skip(leading.reason, "; ".join(details))]
@@ -145,8 +129,8 @@ class Source:
 def read_sources(
     specs: Sequence[SourceSpec], catalogues: Sequence[SourceSpec] = (), *, history: bool = False, strict: bool = False
 ) -> list[Source]:
-    sources = [_open(spec, False, history, strict) for spec in specs]
-    sources += [_open(spec, True, history, strict) for spec in catalogues]
+    sources = [_open(spec, history, strict, is_catalogue=False) for spec in specs]
+    sources += [_open(spec, history, strict, is_catalogue=True) for spec in catalogues]
     _check_renames([*specs, *catalogues], sources)
     names: set[str] = set()
     for source in sources:
@@ -166,14 +150,13 @@ def read_sources(
             source.read(table, file_splits.get(table.file), advance)
     for source in sources:
         source.drop_unclaimed_rows()
-        source.check_yield()
+        source.require_output()
     return sources
 
 
-def _open(spec: SourceSpec, is_catalogue: bool, history: bool, strict: bool) -> Source:
-    renames = spec.renames()
-    located = locate(spec.path)
-    tables: list[Table] = []
+def _open(spec: SourceSpec, history: bool, strict: bool, *, is_catalogue: bool) -> Source:
+    renames, located = spec.renames(), locate(spec.path)
+    tables: list[RecordFile] = []
     skipped: dict[SourceFile, Unrecognised] = {}
     for file in located.files:
         try:
@@ -184,21 +167,27 @@ def _open(spec: SourceSpec, is_catalogue: bool, history: bool, strict: bool) -> 
         skipped[file] = Unrecognised(f"{file.path} is not named as a data file. To read it, pass it as a source.")
     if skipped and (strict or not tables):
         raise next(iter(skipped.values()))
-    for error_found in skipped.values():
-        log.warning("Skipped a file: %s", error_found)
+    for problem in skipped.values():
+        log.warning("Skipped a file: %s", problem)
     tables += [detect(file, spec.format, renames, False) for file in _companions(tables)]
 
+    record = _describe(spec, located, tables, is_catalogue)
+    for file, problem in skipped.items():
+        record.skipped_files[str(file.name)] = encodable(str(problem).replace(str(file.path), str(file.name)))
+    return Source(record, tables, Context(history=history), strict)
+
+
+def _describe(spec: SourceSpec, located: SourceFiles, tables: list[RecordFile], is_catalogue: bool) -> SourceRecord:
     known_as = located.known_as or (spec.name if spec.name in KNOWN_SOURCES else None)
     known = KNOWN_SOURCES.get(known_as or "")
     # A public set's terms are not the user's to change.
     license = located.license or (known.license if known else spec.license)
     if spec.license and spec.license != license:
-        log.warning(
-            "--license does not apply to %s, whose licence is %s.", known_as or located.name, license or "undeclared"
-        )
+        name = known_as or located.name
+        log.warning("--license does not apply to %s, whose licence is %s.", name, license or "undeclared")
     leading = [table for table in tables if table.kind.has_queries] or tables
     options = {"format": spec.format, "column": spec.column, "tools": is_catalogue}
-    record = SourceRecord(
+    return SourceRecord(
         name=encodable(spec.name or located.name),
         format="+".join(dict.fromkeys(table.kind.format for table in leading)),
         known_as=known_as,
@@ -207,15 +196,10 @@ def _open(spec: SourceSpec, is_catalogue: bool, history: bool, strict: bool) -> 
         license=license,
         gated=located.gated or bool(known and known.gated),
         options={key: value for key, value in options.items() if value},
-        skipped_files={
-            str(file.name): encodable(str(error).replace(str(file.path), str(file.name)))
-            for file, error in skipped.items()
-        },
     )
-    return Source(record, tables, Context(history=history), strict)
 
 
-def _companions(tables: list[Table]) -> Iterator[SourceFile]:
+def _companions(tables: list[RecordFile]) -> Iterator[SourceFile]:
     present = {table.file.path for table in tables}
     for table in list(tables):
         if folder := table.kind.companion:

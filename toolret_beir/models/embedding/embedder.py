@@ -1,58 +1,42 @@
 """The embedding path that mining, sampling and evaluation share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
-from toolret_beir.core.errors import ToolretError, check_at_least, check_choice, require_extra
+from toolret_beir.core.errors import ToolretError, require_extra
 from toolret_beir.core.records import Query
+from toolret_beir.core.wording import counted
 from toolret_beir.models.embedding.cache import VectorCache, text_keys
-from toolret_beir.models.embedding.local import BACKENDS, local_runtime
+from toolret_beir.models.embedding.local import local_runtime
 from toolret_beir.models.embedding.prompts import model_prompts
-from toolret_beir.models.embedding.vectors import Runtime, Shard, Vectors
+from toolret_beir.models.embedding.vectors import Role, Runtime, Shard, Vectors
 from toolret_beir.models.files import find_model
+from toolret_beir.models.options import ModelOptions
 from toolret_beir.support.files import StrPath, cache_home, digest
 from toolret_beir.support.progress import track
 
 SHARD_TEXTS = 512
 
-_SLOT = "{instruction}"
-
-
-def check_embedding_options(max_length: int | None, backend: str) -> None:
-    check_at_least("--max-length", max_length, 8)
-    check_choice("--backend", backend, BACKENDS)
+_INSTRUCTION_SLOT = "{instruction}"
 
 
 class Embedder:
     """Gives unit vectors, from the cache where it can. Use it as a context manager."""
 
-    def __init__(
-        self,
-        model: StrPath,
-        *,
-        cache_dir: StrPath | None = None,
-        max_length: int | None = None,
-        query_prompt: str | None = None,
-        document_prompt: str | None = None,
-        trust_remote_code: bool = False,
-        backend: str = "auto",
-        scheduler: str | None = None,
-    ) -> None:
-        check_embedding_options(max_length, backend)
-        if scheduler is not None:
+    def __init__(self, model: StrPath, options: ModelOptions | None = None) -> None:
+        self.options = options = options or ModelOptions()
+        if options.scheduler is not None:
             require_extra("distributed", "dask")
-        self.model = find_model(model, trust_remote_code)
+        self.model = find_model(model, options.trust_remote_code)
         own_query, own_document = model_prompts(self.model)
-        self.query_prompt = own_query if query_prompt is None else query_prompt
-        self.document_prompt = own_document if document_prompt is None else document_prompt
+        self.query_prompt = own_query if options.query_prompt is None else options.query_prompt
+        self.document_prompt = own_document if options.document_prompt is None else options.document_prompt
         self.embedded = self.cached = 0
-        self._max_length, self._backend, self._scheduler = max_length, backend, scheduler
-        self._cache_dir = cache_home() / "vectors" if cache_dir is None else Path(cache_dir).expanduser()
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
@@ -63,17 +47,19 @@ class Embedder:
 
     @cached_property
     def runtime(self) -> Runtime:
-        if self._scheduler is None:
-            return local_runtime(self.model, self._max_length, self._backend)
+        if self.options.scheduler is None:
+            return local_runtime(self.model, self.options.max_length, self.options.backend)
         from toolret_beir.models.embedding.cluster import ClusterRuntime
 
-        cluster = ClusterRuntime(self._scheduler, self.model, self._max_length, self._backend)
+        cluster = ClusterRuntime(self.options.scheduler, self.model, self.options.max_length, self.options.backend)
         self._cleanup.callback(cluster.close)
         return cluster
 
     @cached_property
     def cache(self) -> VectorCache:
-        return VectorCache(self._cache_dir / digest(self.model.fingerprint, self._max_length, self.runtime.precision))
+        chosen = self.options.cache_dir
+        root = cache_home() / "vectors" if chosen is None else Path(chosen).expanduser()
+        return VectorCache(root / digest(self.model.fingerprint, self.options.max_length, self.runtime.precision))
 
     def record(self) -> dict[str, object]:
         prompts = {"query_prompt": self.query_prompt, "document_prompt": self.document_prompt}
@@ -83,45 +69,49 @@ class Embedder:
         return self._embed(texts, self.document_prompt, "document")
 
     def embed_queries(self, queries: Sequence[Query], instruction: bool = False) -> Vectors:
-        if _SLOT in self.query_prompt:
-            texts = [self.query_prompt.replace(_SLOT, q.instruction if instruction else "") + q.text for q in queries]
+        if _INSTRUCTION_SLOT in self.query_prompt:
+            texts = [
+                self.query_prompt.replace(_INSTRUCTION_SLOT, q.instruction if instruction else "") + q.text
+                for q in queries
+            ]
             return self._embed(texts, "", "query")
         return self._embed([query.model_input(instruction) for query in queries], self.query_prompt, "query")
 
-    def _embed(self, texts: Sequence[str], prompt: str, role: Literal["query", "document"]) -> Vectors:
+    def _embed(self, texts: Sequence[str], prompt: str, role: Role) -> Vectors:
         keys = text_keys(texts, prompt, role)
-        first_place: dict[bytes, int] = {}
-        origins = np.array([first_place.setdefault(key, place) for place, key in enumerate(keys)], dtype=np.int64)
-        missing = dict(first_place)
-        result = np.empty((0, 0), dtype=np.float32)
+        first_row: dict[bytes, int] = {}
+        source_rows = np.array([first_row.setdefault(key, row) for row, key in enumerate(keys)], dtype=np.int64)
 
-        def fill(places: list[int], vectors: Vectors) -> None:
-            nonlocal result
+        result = np.empty((0, 0), dtype=np.float32)
+        for rows, vectors in self._cached_then_new(texts, first_row, prompt, role):
             if not len(result):
                 result = np.empty((len(texts), vectors.shape[1]), dtype=np.float32)
-            result[places] = vectors
-
-        for places, vectors in self.cache.read(missing):
-            fill(places, vectors)
-        self.cached += len(first_place) - len(missing)
-
-        if missing:
-            # Texts of like length share a shard, which leaves little padding in its batches.
-            order = sorted(missing.values(), key=lambda place: -len(texts[place]))
-            groups = [order[start : start + SHARD_TEXTS] for start in range(0, len(order), SHARD_TEXTS)]
-            shards = [Shard([texts[place] for place in group], prompt, role) for group in groups]
-            effort = [sum(min(len(text), 1500) for text in shard.texts) + 1 for shard in shards]
-            with track(f"Embedding {len(order):,} {'queries' if role == 'query' else 'tools'}", sum(effort)) as advance:
-                for position, raw in self.runtime.embed(shards):
-                    vectors = self._unit(raw, shards[position])
-                    self.cache.write([keys[place] for place in groups[position]], vectors)
-                    fill(groups[position], vectors)
-                    self.embedded += len(vectors)
-                    advance(effort[position])
-
-        repeats = np.flatnonzero(origins != np.arange(len(origins)))
-        result[repeats] = result[origins[repeats]]
+            result[rows] = vectors
+        repeats = np.flatnonzero(source_rows != np.arange(len(texts)))
+        result[repeats] = result[source_rows[repeats]]
         return result
+
+    def _cached_then_new(
+        self, texts: Sequence[str], wanted: dict[bytes, int], prompt: str, role: Role
+    ) -> Iterator[tuple[list[int], Vectors]]:
+        """Batches of rows and their vectors. `wanted` gives the row of each distinct key."""
+        missing = dict(wanted)
+        yield from self.cache.read(missing)
+        self.cached += len(wanted) - len(missing)
+        if not missing:
+            return
+        # Texts of like length share a shard, which leaves little padding in its batches.
+        keys = sorted(missing, key=lambda key: -len(texts[missing[key]]))
+        groups = [keys[start : start + SHARD_TEXTS] for start in range(0, len(keys), SHARD_TEXTS)]
+        shards = [Shard([texts[missing[key]] for key in group], prompt, role) for group in groups]
+        effort = [sum(min(len(text), 1500) for text in shard.texts) + 1 for shard in shards]
+        with track(f"Embedding {counted(len(keys), 'query' if role == 'query' else 'tool')}", sum(effort)) as advance:
+            for position, raw in self.runtime.embed(shards):
+                vectors = self._unit(raw, shards[position])
+                self.cache.write(groups[position], vectors)
+                self.embedded += len(vectors)
+                yield [missing[key] for key in groups[position]], vectors
+                advance(effort[position])
 
     def _unit(self, vectors: Vectors, shard: Shard) -> Vectors:
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -6,8 +6,6 @@ from toolret_beir.models.embedding.vectors import Runtime
 from toolret_beir.models.files import ModelFiles
 from toolret_beir.support.hardware import gpus
 
-BACKENDS = ("auto", "torch")
-
 
 def local_runtime(model: ModelFiles, max_length: int | None, backend: str) -> Runtime:
     if devices := gpus():

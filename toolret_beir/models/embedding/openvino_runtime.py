@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from toolret_beir.models.embedding.batching import batches_by_length
-from toolret_beir.models.embedding.vectors import Shard, Vectors
+from toolret_beir.models.embedding.vectors import Shard, Vectors, batches_by_length
 from toolret_beir.support.telemetry import silence_openvino_telemetry
 
 GRAPH, TOKENIZER = "model.xml", "tokenizer.json"

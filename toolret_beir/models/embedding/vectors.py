@@ -1,4 +1,4 @@
-"""What every embedding runtime takes and returns."""
+"""What every embedding runtime takes and returns, and how texts are batched."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Vectors = NDArray[np.float32]
+Role = Literal["query", "document"]
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Shard:
 
     texts: list[str]
     prompt: str
-    role: Literal["query", "document"]
+    role: Role
 
 
 class Runtime(Protocol):
@@ -25,3 +26,13 @@ class Runtime(Protocol):
     def embed(self, shards: Sequence[Shard]) -> Iterator[tuple[int, Vectors]]:
         """Yield each shard's position and vectors, in any order. The model is loaded no sooner than this."""
         ...
+
+
+def batches_by_length(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
+    """Positions, longest first, in batches that hold at most `budget` tokens once padded."""
+    order = sorted(range(len(lengths)), key=lambda row: -lengths[row])
+    start = 0
+    while start < len(order):
+        size = max(1, budget // max(1, lengths[order[start]]))
+        yield order[start : start + size]
+        start += size

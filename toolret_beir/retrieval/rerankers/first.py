@@ -2,13 +2,13 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from string import ascii_uppercase
 
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.models.files import ModelFiles
 from toolret_beir.models.language_model import LanguageModel
 from toolret_beir.models.prompt_files import PromptFile
+from toolret_beir.support.files import StrPath
 
 WINDOW, STEP = 20, 10
 
@@ -31,7 +31,7 @@ def slide(count: int, score_window: Callable[[list[int]], Sequence[float]]) -> l
 
 
 class FirstReranker:
-    def __init__(self, model: ModelFiles, prompt: Path | None = None) -> None:
+    def __init__(self, model: ModelFiles, prompt: StrPath | None = None) -> None:
         self.prompt = PromptFile("first", prompt, query="", candidates=[("A", "")])
         self.model = LanguageModel(model)
         self.limit = min(self.model.context_length, _LONGEST_PROMPT) - 1

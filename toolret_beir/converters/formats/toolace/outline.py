@@ -72,12 +72,8 @@ def _value(node: _Node, is_list: bool = False) -> Any:
         if child.key is None:
             members.append(child.value.removeprefix("- "))
             continue
-        if (
-            not members
-            or not isinstance(members[-1], dict)
-            or child.key in members[-1]
-            or child.key == "parameter_name"
-        ):
+        continues = members and isinstance(members[-1], dict) and child.key not in members[-1]
+        if not continues or child.key == "parameter_name":
             members.append({})
         members[-1][child.key] = _value(child)
     is_object = len(members) == 1 and isinstance(members[0], dict) and "parameter_name" not in members[0]

@@ -2,12 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-
-from toolret_beir.dataset.contents import Dataset
 
 REDACTED = "REDACTED"
 
@@ -32,16 +29,6 @@ _PATTERNS = {kind: re.compile(shape, re.ASCII) for kind, shape in _SHAPES.items(
 _RAPIDAPI_HINT = re.compile(r"msh[0-9a-f]{10,20}p1?[0-9a-f]{4,8}jsn[0-9a-f]{8,16}")
 
 
-@dataclass(frozen=True)
-class KeyHit:
-    file: str
-    id: str
-    kind: str
-
-    def __str__(self) -> str:
-        return f"{self.file} {self.id} ({self.kind})"
-
-
 def key_spans(text: str) -> Iterator[tuple[int, int, str]]:
     for kind, pattern in _PATTERNS.items():
         for match in pattern.finditer(text):
@@ -64,17 +51,3 @@ def redact(text: str) -> str:
 def key_kinds(record: Any) -> list[str]:
     """The kinds of key that occur anywhere in a record."""
     return list(dict.fromkeys(kind for _, _, kind in key_spans(msgspec.json.encode(record).decode())))
-
-
-def find_keys(dataset: Dataset) -> list[KeyHit]:
-    files: dict[str, dict[str, Any]] = {
-        "corpus.jsonl": dataset.tools,
-        "queries.jsonl": dataset.queries,
-        "manifest.json": {"settings": dataset.manifest},
-    }
-    return [
-        KeyHit(file, redact(identifier), kind)
-        for file, records in files.items()
-        for identifier, record in records.items()
-        for kind in key_kinds(record)
-    ]

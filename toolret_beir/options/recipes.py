@@ -1,39 +1,38 @@
 """Reading a recipe, and checking all of it before any step runs."""
 
 import difflib
-import os
 import tomllib
 import typing
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from toolret_beir.converters.pipeline.reading import SourceSpec
+from toolret_beir.converters.pipeline.source_spec import SourceSpec
 from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.options import Options
+from toolret_beir.options.converting import ConvertOptions
+from toolret_beir.options.exporting import ExportOptions
+from toolret_beir.options.instructing import InstructOptions
+from toolret_beir.options.mining import MineOptions
+from toolret_beir.options.pushing import PushOptions
 from toolret_beir.sources.known import KNOWN_SOURCES
-from toolret_beir.steps.converting import convert
-from toolret_beir.steps.exporting import check_export_options, export
-from toolret_beir.steps.instructing import check_instruct_options, instruct
-from toolret_beir.steps.mining import check_mining_options, mine_negatives
-from toolret_beir.steps.pushing import check_push_options, push
 from toolret_beir.support.files import as_list_of
 
 DEMO = Path(__file__).parents[1] / "demo" / "demo.toml"
 
-STEPS: dict[str, tuple[Callable[..., Any], Callable[[dict[str, Any]], object]]] = {
-    "convert": (convert, lambda options: None),  # It runs first, and checks its options before it reads.
-    "instruct": (instruct, check_instruct_options),
-    "mine-negatives": (mine_negatives, check_mining_options),
-    "export": (export, check_export_options),
-    "push": (push, check_push_options),
+STEPS: dict[str, type[Options]] = {
+    "convert": ConvertOptions,
+    "instruct": InstructOptions,
+    "mine-negatives": MineOptions,
+    "export": ExportOptions,
+    "push": PushOptions,
 }
-"""Each table's function and its check, in the order that they run."""
 
-_GIVEN_BY_BUILD = ("sources", "directory")
+# A recipe cannot set these, because `build` does. The values stand in while a table is checked.
+_GIVEN_BY_BUILD = {"sources": "source", "directory": "folder"}
 _PATHS = ("out", "cache_dir", "stage_dir", "prompt")
 _PATHS_OR_HUB_NAMES = ("model", "sample_model", "cross_encoder")
 
@@ -78,27 +77,31 @@ def _read_sources(tables: Any) -> list[dict[str, Any]]:
     for number, table in enumerate(tables, 1):
         _check_keys(table, SourceSpec.__struct_fields__, f"[[sources]] number {number}")
         try:
-            msgspec.convert(table, SourceSpec).renames()
+            msgspec.convert(table, SourceSpec)
         except msgspec.ValidationError as error:
             raise UsageError(f"[[sources]] number {number}: {error}.") from None
     return tables
 
 
 def _read_step(name: str, table: Any, folder: Path) -> dict[str, Any]:
-    function, check = STEPS[name]
-    parameters = {key: value for key, value in signature(function).parameters.items() if key not in _GIVEN_BY_BUILD}
-    _check_keys(table, [key.replace("_", "-") for key in parameters], f"[{name}]")
-    options = {key.replace("-", "_"): value for key, value in table.items()}
-    for key, value in options.items():
-        if not _fits(value, parameters[key].annotation):
-            raise UsageError(f"[{name}] {key.replace('_', '-')} cannot be {value!r}. See `toolret-beir {name} --help`.")
+    declared = STEPS[name].declared()
+    settable = {key: option for key, option in declared.items() if key not in _GIVEN_BY_BUILD}
+    _check_keys(table, [option.key for option in settable.values()], f"[{name}]")
+    values = {key.replace("-", "_"): value for key, value in table.items()}
+    for key, value in values.items():
+        if not _fits(value, settable[key].parameter.annotation):
+            raise UsageError(f"[{name}] {settable[key].key} cannot be {value!r}. See `toolret-beir {name} --help`.")
         if key in _PATHS or (key in _PATHS_OR_HUB_NAMES and (folder / Path(value).expanduser()).is_dir()):
-            options[key] = str(folder / Path(value).expanduser())
-    complete = {key: parameter.default for key, parameter in parameters.items()} | options
-    if name != "convert" and (missing := [key for key, value in complete.items() if value is Parameter.empty]):
-        raise UsageError(f"[{name}] needs the key {missing[0]!r}.")
-    check(complete)
-    return options
+            values[key] = str(folder / Path(value).expanduser())
+
+    complete = {key: value for key, value in _GIVEN_BY_BUILD.items() if key in declared} | values
+    if name == "convert":
+        complete.setdefault("out", "folder")
+    for key, option in settable.items():
+        if option.required and key not in complete:
+            raise UsageError(f"[{name}] needs the key {option.key!r}.")
+    STEPS[name](**complete)
+    return values
 
 
 def _fits(value: Any, annotation: Any) -> bool:
@@ -120,7 +123,7 @@ def _locate_sources(recipe: Recipe, folder: Path, overrides: Mapping[str, str]) 
     def located(name: str, path: str) -> str:
         names.append(name)
         if name in overrides:
-            return os.fspath(overrides[name])
+            return overrides[name]
         local = folder / Path(path).expanduser()
         on_hub = path.startswith("hf://") or (path in KNOWN_SOURCES and KNOWN_SOURCES[path].repos)
         return path if on_hub and not local.exists() else str(local)

@@ -1,0 +1,119 @@
+"""Options that are declared once. A function's keywords, its flags, its recipe keys and its docs all follow."""
+
+import inspect
+import textwrap
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cache, wraps
+from typing import Any, ClassVar, ParamSpec, TypeVar, get_args
+
+from toolret_beir.core.errors import UsageError, check_choice
+
+Keywords = ParamSpec("Keywords")
+Checked = TypeVar("Checked", bound="Options")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Flag:
+    """Describes an option, as in `top_k: Annotated[int, Flag("How many to keep.", least=1)] = 100`."""
+
+    help: str
+    metavar: str = "N"
+    choices: Collection[str] = ()
+    least: float | None = None
+    repeatable: bool = False
+    argument: bool = False
+    """Whether the command takes it by position."""
+    in_python: str = ""
+    """What only a caller from Python needs to know."""
+
+
+@dataclass(frozen=True)
+class Option:
+    parameter: inspect.Parameter
+    flag: Flag
+    group: str
+
+    @property
+    def key(self) -> str:
+        """Its name in a recipe and, after two hyphens, on the command line."""
+        return self.parameter.name.replace("_", "-")
+
+    @property
+    def required(self) -> bool:
+        return self.parameter.default is inspect.Parameter.empty
+
+    @property
+    def is_switch(self) -> bool:
+        return self.parameter.annotation is bool
+
+    @property
+    def switch(self) -> str:
+        return f"--{self.key}/--no-{self.key}" if self.parameter.default is True else f"--{self.key}"
+
+    @property
+    def description(self) -> str:
+        choices = f" One of: {', '.join(self.flag.choices)}." if self.flag.choices else ""
+        meaning, marker, default = self.flag.help.partition(" Default:")
+        return meaning + choices + marker + default
+
+    def check(self, value: Any) -> None:
+        if value is self.parameter.default or callable(value):
+            return
+        if self.flag.choices:
+            check_choice(f"--{self.key}", value, self.flag.choices)
+        if self.flag.least is not None and not value >= self.flag.least:
+            raise UsageError(f"--{self.key} must be at least {self.flag.least}, not {value}.")
+
+
+@dataclass(frozen=True)
+class Options:
+    """A group of options that checks itself when it is made. Groups combine by inheritance."""
+
+    TITLE: ClassVar[str] = "Options"
+    """The heading in `--help` of the options that this class adds."""
+
+    def __post_init__(self) -> None:
+        for name, option in self.declared().items():
+            option.check(getattr(self, name))
+
+    @classmethod
+    @cache
+    def declared(cls) -> dict[str, Option]:
+        options = {}
+        for name, parameter in inspect.signature(cls).parameters.items():
+            value_type, flag = get_args(parameter.annotation)
+            owner = next(base for base in cls.__mro__ if name in inspect.get_annotations(base))
+            options[name] = Option(parameter.replace(annotation=value_type), flag, vars(owner).get("TITLE", "Options"))
+        return options
+
+    def values_of(self, group: type["Options"]) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in group.declared()}
+
+
+def takes(
+    options: Callable[Keywords, Checked],
+) -> Callable[[Callable[[Checked], Result]], Callable[Keywords, Result]]:
+    """Turn a function of one options object into a public one, with a documented argument for each option."""
+    declared: dict[str, Option] = options.declared()  # type: ignore[attr-defined]
+
+    def decorate(step: Callable[[Checked], Result]) -> Callable[Keywords, Result]:
+        @wraps(step)
+        def public(*arguments: Keywords.args, **keywords: Keywords.kwargs) -> Result:
+            return step(options(*arguments, **keywords))
+
+        parameters = [option.parameter for option in declared.values()]
+        signature = inspect.signature(step).replace(parameters=parameters)
+        public.__signature__ = signature  # type: ignore[attr-defined]
+        public.__annotations__ = {p.name: p.annotation for p in parameters} | {"return": signature.return_annotation}
+        public.__doc__ = (inspect.getdoc(step) or "").replace("Returns:", f"{_args_section(declared)}\n\nReturns:")
+        return public
+
+    return decorate
+
+
+def _args_section(declared: dict[str, Option]) -> str:
+    entries = (f"{name}: {option.description} {option.flag.in_python}" for name, option in declared.items())
+    lines = (textwrap.fill(entry, 100, initial_indent=" " * 4, subsequent_indent=" " * 8) for entry in entries)
+    return "\n".join(["Args:", *lines])

@@ -1,0 +1,19 @@
+"""Small helpers for messages."""
+
+
+def agreeing(count: int, forms: str) -> str:
+    """The singular or the plural of `forms`, which is a regular noun or both forms, as in "query has|queries have"."""
+    singular, _, plural = forms.partition("|")
+    if count == 1:
+        return singular
+    return plural or (singular[:-1] + "ies" if singular.endswith("ry") else singular + "s")
+
+
+def counted(count: int, forms: str) -> str:
+    """Such as "1 query" or "2,500 queries"."""
+    return f"{count:,} {agreeing(count, forms)}"
+
+
+def clipped(text: str, width: int = 100) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= width else line[: width - 3] + "..."

@@ -1,0 +1,50 @@
+"""How models are run."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated
+
+from toolret_beir.core.errors import UsageError
+from toolret_beir.core.options import Flag, Options
+from toolret_beir.support.files import StrPath
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+_BASE_URL = re.compile(r"https?://([^/@\s]+@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/\S*)?$")
+
+CacheDir = Annotated[StrPath | None, Flag("Where results are cached. Default: ~/.cache/toolret-beir.", "DIR")]
+MaxLength = Annotated[int | None, Flag("The most tokens read of a text. Default: the model's.", least=8)]
+TrustRemoteCode = Annotated[bool, Flag("Let a model run code of its own.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions(Options):
+    TITLE = "Running the model"
+
+    query_prompt: Annotated[
+        str | None, Flag("Text before each query; may hold {instruction}. Default: the model's.", "TEXT")
+    ] = None
+    document_prompt: Annotated[str | None, Flag("Text before each tool. Default: the model's.", "TEXT")] = None
+    max_length: MaxLength = None
+    trust_remote_code: TrustRemoteCode = False
+    backend: Annotated[
+        str, Flag("The fastest faithful runtime, or torch in full precision.", choices=("auto", "torch"))
+    ] = "auto"
+    scheduler: Annotated[str | None, Flag("Embed on the Dask cluster at this address.", "ADDRESS")] = None
+    cache_dir: CacheDir = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EndpointOptions(Options):
+    TITLE = "Using an OpenAI-compatible server"
+
+    endpoint: Annotated[str | None, Flag("The server's base URL. Default: the model runs here.", "URL")] = None
+    api_key_env: Annotated[str, Flag("The environment variable with the key.", "NAME")] = "OPENAI_API_KEY"
+    concurrency: Annotated[int, Flag("How many requests are sent at once.", least=1)] = 8
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.endpoint is not None and not _BASE_URL.match(self.endpoint):
+            raise UsageError(
+                "--endpoint is the base URL of an OpenAI-compatible server, such as http://localhost:8000/v1."
+            )

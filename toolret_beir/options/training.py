@@ -1,0 +1,75 @@
+"""The options of `train`."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Any
+
+from toolret_beir.core.errors import UsageError
+from toolret_beir.core.options import Flag, Options
+from toolret_beir.models.options import DEFAULT_MODEL, CacheDir, MaxLength, TrustRemoteCode
+from toolret_beir.options.shared import Directory, Instruction, ModelView, NegativeSet
+from toolret_beir.support.files import StrPath
+
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "embedder": {"model": DEFAULT_MODEL, "num_negatives": 2, "batch_size": 32, "learning_rate": 1e-4},
+    "reranker": {
+        "model": "cross-encoder/ms-marco-MiniLM-L6-v2",
+        "num_negatives": 10,
+        "batch_size": 4,
+        "learning_rate": 2e-5,
+    },
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingData(Options):
+    TITLE = "The data"
+
+    split: Annotated[str, Flag("The split to learn from.", "NAME")] = "train"
+    set: NegativeSet = None
+    view: ModelView = None
+    instruction: Instruction = False
+    limit: Annotated[int | None, Flag("Learn from only this many queries.", least=1)] = None
+    dev_split: Annotated[str | None, Flag("The split to score before and after. Default: dev.", "NAME")] = None
+    dev_sample: Annotated[int, Flag("The most dev queries to score.", least=1)] = 1000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.dev_split == self.split:
+            raise UsageError("--dev-split must differ from --split, or the score would only show memorising.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hyperparameters(Options):
+    """A trained model's note records these, in this order."""
+
+    TITLE = "Hyperparameters"
+
+    num_negatives: Annotated[int | None, Flag("For each query in a step. Default: 2; for a reranker, 10.", least=0)] = (
+        None
+    )
+    epochs: Annotated[int, Flag("Passes over the queries.", least=1)] = 1
+    batch_size: Annotated[int | None, Flag("Queries in a step. Default: 32; for a reranker, 4.", least=1)] = None
+    learning_rate: Annotated[float | None, Flag("Default: 1e-4; for a reranker, 2e-5.", least=1e-12)] = None
+    max_length: MaxLength = None
+    seed: Annotated[int, Flag("The seed of every random choice.", least=0)] = 0
+
+
+@dataclass(frozen=True)
+class TrainOptions(Hyperparameters, TrainingData):
+    directory: Directory
+    out: Annotated[StrPath, Flag("Where to save the model.", "MODEL_DIR")]
+    _: KW_ONLY
+    kind: Annotated[str, Flag("What to train.", choices=tuple(_DEFAULTS))] = "embedder"
+    model: Annotated[StrPath | None, Flag("The model to start from. Default: a MiniLM of that kind.", "MODEL")] = None
+    trust_remote_code: TrustRemoteCode = False
+    cache_dir: CacheDir = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.kind == "reranker" and self.num_negatives == 0:
+            raise UsageError("--num-negatives must be at least 1 for a reranker.")
+
+    def setting(self, name: str) -> Any:
+        """An option's value or, if it was left out, the default for this kind of model."""
+        value = getattr(self, name)
+        return _DEFAULTS[self.kind].get(name) if value is None else value

@@ -1,0 +1,57 @@
+"""The recipe in a card, which rebuilds the dataset."""
+
+from typing import Any
+
+import tomli_w
+
+from toolret_beir.dataset.manifest import Manifest, SetRecord, SourceRecord
+from toolret_beir.hub.names import HUB_PREFIX
+from toolret_beir.publishing.staging import Layout
+
+
+def rebuilding_recipe(layout: Layout, repo_id: str) -> str:
+    manifest = layout.dataset.manifest
+    recipe: dict[str, Any] = {
+        "sources": [
+            _table({"name": source.name, "path": _address(source), "license": source.license} | source.options)
+            for source in manifest.sources
+            if not source.options.get("tools")
+        ],
+        "convert": {"out": repo_id.split("/")[-1]} | _convert_settings(manifest),
+    }
+    if (mined := manifest.negatives.get(layout.set or "")) and mined.settings:
+        recipe["mine-negatives"] = _mining_table(mined, layout)
+    renames = [f"{old}={new}" for old, new in layout.renames.items()]
+    recipe["push"] = _table({"repo": repo_id, "view": layout.view, "set": layout.set, "rename_split": renames or None})
+    return tomli_w.dumps(recipe)
+
+
+def _convert_settings(manifest: Manifest) -> dict[str, Any]:
+    settings = dict(manifest.settings)
+    if "exclude" in settings:
+        settings["exclude"] = [record["name"] for record in settings["exclude"]]
+    if catalogues := [source for source in manifest.sources if source.options.get("tools")]:
+        settings["tools"] = list(map(_address, catalogues))
+        settings["column"] = catalogues[0].options.get("column", [])
+    return settings
+
+
+def _mining_table(mined: SetRecord, layout: Layout) -> dict[str, Any]:
+    model = "@".join(filter(None, (mined.model["name"], mined.model.get("revision"))))
+    old_names = {new: old for old, new in layout.renames.items()}
+    splits = [old_names.get(split, split) for split in mined.splits]
+    prompts = {key: mined.model[key] or None for key in ("query_prompt", "document_prompt")}
+    settings = {key: value for key, value in mined.settings.items() if key != "view_version"}
+    return _table({"model": model, "set": layout.set, "split": splits} | prompts | settings)
+
+
+def _table(options: dict[str, Any]) -> dict[str, Any]:
+    return {key.replace("_", "-"): value for key, value in options.items() if value is not None}
+
+
+def _address(source: SourceRecord) -> str:
+    """Where a reader finds the source: on the Hub, or under its name beside the recipe."""
+    if len(source.hub) == 1:
+        ((repo_id, commit),) = source.hub.items()
+        return f"{HUB_PREFIX}{repo_id}@{commit}/{source.inside}".rstrip("/")
+    return (source.known_as if source.hub else source.inside) or source.name
