@@ -1,6 +1,6 @@
 """Time mining at ToolRet-train's size against a bare FAISS search of the same depth, with the same BLAS kernel.
 
-The cache is filled with stand-in vectors. Tools come in families of three near-identical members, so that the twin rule
+The cache is filled with stand-in vectors. Tools come in families of three near-identical members, so that the filter
 has work to do for every query.
 """
 
@@ -81,7 +81,8 @@ if not work.exists():
     # In a process of its own, or the measured ones would inherit its peak memory.
     measure(sys.executable, *sys.argv, "--prepare")
 bare = measure(sys.executable, "-c", BARE, work / "document.npy", work / "query.npy", MiningRules().first_depth())
-ours = measure(*OURS, "mine-negatives", work / "data", "--cache-dir", work / "cache")
 print(f"{processor()}: {options.queries:,} queries, {options.tools:,} tools, depth {MiningRules().first_depth()}")
-print(f"bare FAISS {bare.seconds:.1f} s; ours {ours.seconds:.1f} s and {ours.megabytes:.0f} MB")
-print(f"ratio {ours.seconds / bare.seconds:.2f}")
+print(f"bare FAISS: {bare.seconds:.1f} s", flush=True)
+for flags in ([], ["--relative-margin", "0.05"]):
+    ours = measure(*OURS, "mine-negatives", work / "data", "--cache-dir", work / "cache", *flags)
+    print(*["ours", *flags], f"{ours.seconds:.1f} s, {ours.megabytes:.0f} MB, ratio {ours.seconds / bare.seconds:.2f}")

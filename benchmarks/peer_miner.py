@@ -1,8 +1,8 @@
-"""Mine a dataset folder with sentence-transformers: peer_miner.py DIR OUT.json. It imports nothing of ours."""
+"""Mine a dataset folder with sentence-transformers. It imports nothing of ours."""
 
+import argparse
 import json
 import os
-import sys
 from pathlib import Path
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -18,7 +18,13 @@ def texts(path):
         return {row["_id"]: row["text"] for row in map(json.loads, file)}
 
 
-folder, out = map(Path, sys.argv[1:])
+arguments = argparse.ArgumentParser(description=__doc__)
+arguments.add_argument("folder", type=Path)
+arguments.add_argument("out", type=Path)
+arguments.add_argument("--relative-margin", type=float)
+arguments.add_argument("--cache", help="a folder for the vectors")
+options = arguments.parse_args()
+folder = options.folder
 tools, queries = texts(folder / "corpus.jsonl"), texts(folder / "queries.jsonl")
 labels = [line.split("\t") for path in sorted(folder.glob("qrels/*.tsv")) for line in path.read_text().splitlines()[1:]]
 pairs = Dataset.from_list([{"anchor": queries[query], "positive": tools[tool]} for query, tool, _ in labels])
@@ -27,9 +33,11 @@ mined = mine_hard_negatives(
     SentenceTransformer(MODEL),
     corpus=list(tools.values()),
     num_negatives=10,
+    relative_margin=options.relative_margin,
+    cache_folder=options.cache,
     use_faiss=True,
     output_format="n-tuple",
 )
 tool_ids, query_ids = ({text: identifier for identifier, text in table.items()} for table in (tools, queries))
 negatives = {query_ids[row["anchor"]]: [tool_ids[row[f"negative_{n}"]] for n in range(1, 11)] for row in mined}
-out.write_text(json.dumps(negatives))
+options.out.write_text(json.dumps(negatives))

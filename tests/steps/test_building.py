@@ -10,9 +10,12 @@ from toolret_beir.options.recipes import DEMO, read_recipe
 SOURCE = f"[[sources]]\npath = {json.dumps(str(DEMO.parent / 'apigen.json'))}\n"
 
 
-def test_the_demo_ends_with_a_query_its_tool_and_its_negatives(built_demo, tmp_path):
+def test_the_demo_ends_with_a_query_a_minimal_pair_kept_and_a_rewording_set_aside(built_demo, tmp_path):
     run = cli("build", ROOT / "configs" / "demo.toml", "--out", tmp_path / "out")
-    assert [line.split()[0] for line in run.stdout.splitlines()[-12:]] == ["Query", "tool", *["negative"] * 10]
+    shown = run.stdout.splitlines()[-13:]
+    assert [line.split()[0] for line in shown] == ["Query", "tool", *["negative"] * 10, "suspect"]
+    assert ("miles to kilometres" in shown[1], "kilometres to miles" in shown[2]) == (True, True)
+    assert "Measurely Miles To Km" in shown[-1]
     assert snapshot(tmp_path / "out") == snapshot(built_demo)
 
 

@@ -16,6 +16,7 @@ from tests.helpers.samples import (
     convert_rows,
     python,
     snapshot,
+    tool,
     write_beir,
     write_jsonl,
 )
@@ -183,3 +184,10 @@ def test_a_licence_cannot_be_put_on_a_public_set(tmp_path):
     path = write_jsonl(tmp_path / "rows.jsonl", [apigen_row("Rain?")])
     found = convert(tmp_path, [{"path": path, "name": "toolret-train"}, path], license="mit")
     assert [source.license for source in found.result.sources] == [None, "mit"]
+
+
+def test_the_tools_that_a_row_offered_are_kept_unless_it_offers_a_whole_catalogue(tmp_path):
+    catalogue = [WEATHER, *(tool(f"job_{n}") for n in range(50))]
+    found = convert_rows(tmp_path, [apigen_row("Rain?"), apigen_row("Is it foggy today?", offered=catalogue)])
+    short, long = (query["metadata"].get("offered") for query in found.queries.values())
+    assert ([found.tools[i]["metadata"]["name"] for i in short], long) == (["get_weather", "get_quote"], None)

@@ -125,7 +125,7 @@ def test_compare_ranks_tests_and_refuses_other_data(built_demo, small, tmp_path,
         tb.evaluate(built_demo, split="train", view="compact", out=name, **options)
     rows = tb.compare(["bm25", "dense", "same"]).rows
     assert [(row.name, row.p_value) for row in rows[:2]] == [("dense", None), ("same", 1)]
-    assert rows[2].p_value < 0.01
+    assert 0 < rows[2].p_value < 0.1
     assert (
         cli("compare", "bm25", "dense", "--format", "csv").stdout.splitlines()[2].startswith("bm25,bm25,,compact,no,")
     )

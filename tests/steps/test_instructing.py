@@ -1,51 +1,14 @@
-import hashlib
-import json
 import threading
 
 import pytest
 
 import toolret_beir as tb
-from tests.helpers.loopback import LoopbackServer
+from tests.helpers.endpoint import Endpoint
 from tests.helpers.samples import SMOLLM, Converted, apigen_row, cli, convert_rows, snapshot, write_jsonl
 from toolret_beir.instructions.replies import gives_away
 from toolret_beir.options.recipes import DEMO
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
-
-
-class Endpoint(LoopbackServer):
-    """Answers from `script` while it lasts, then with a sentence that depends on the prompt."""
-
-    def __init__(self):
-        self.script, self.seen, self.barrier = [], [], None
-
-    def respond(self, request):
-        body = json.loads(request.body)
-        self.seen.append((request.headers.get("Authorization"), body))
-        if self.barrier:
-            self.barrier.wait(30)
-        letters = (
-            hashlib.sha256(json.dumps(body["messages"]).encode())
-            .hexdigest()
-            .translate(str.maketrans("0123456789", "ghijklmnop"))
-        )
-        step = (self.script.pop(0) if self.script else None) or f"{letters[:9]} {letters[9:18]} {letters[18:27]}"
-        if isinstance(step, int):
-            return step, {"error": f"bad {request.headers.get('Authorization')}"}, {}
-        if step == "drop":
-            return None
-        return (
-            200,
-            {
-                "choices": [
-                    {
-                        "message": {"content": step.strip()},
-                        "finish_reason": "length" if step.endswith("...") else "stop",
-                    }
-                ]
-            },
-            {},
-        )
 
 
 @pytest.fixture

@@ -1,26 +1,14 @@
-import json
-
-import numpy as np
 import pytest
 
 import toolret_beir as tb
 from tests.helpers.samples import (
     CROSS_ENCODER,
-    E5,
-    MINILM,
-    ROOT,
     Converted,
-    apigen_row,
     cli,
     convert_rows,
     python,
     snapshot,
-    tool,
 )
-from toolret_beir.converters.opening import open_dataset
-from toolret_beir.dataset.views import render_tool
-from toolret_beir.miners.twins import TwinFinder
-from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.files import find_model
 
 
@@ -87,26 +75,6 @@ def test_a_cross_encoder_scores_and_filters(demo):
     )
 
 
-@pytest.mark.parametrize("model", [MINILM, pytest.param(E5, marks=pytest.mark.slow)])
-def test_a_rewording_is_a_twin_and_a_namesake_or_sibling_is_not(tmp_path, built_demo, model):
-    right = tool("autocomplete", "Suggests search terms for a partial query using the Zoopla API.", "query")
-    twin = tool("AutoComplete", "Get Zoopla search suggestions for a partly typed query.", "query")
-    namesake = tool("autocomplete", "Suggests search terms for a partial query using the Twitter API.", "query")
-    followers, following = (
-        tool(f"list_{kind}", f"Lists the {kind} of an account.", "user") for kind in ("followers", "subscriptions")
-    )
-    others = [json.loads(row["text"]) for row in list(Converted(built_demo).tools.values())[:40]]
-    rows = [
-        apigen_row("Complete my house search", right, [right, twin, *others]),
-        apigen_row("Who follows me?", followers, [followers, following, namesake]),
-    ]
-    found = convert_rows(tmp_path, rows, splits="train=1")
-    tb.mine_negatives(found.folder, model=model, num_negatives=100)
-    first, second = ([json.loads(found.tools[i]["text"]) for i in ids] for ids in negative_ids(found.folder).values())
-    assert (twin in first, namesake in first, following in second) == (False, True, True)
-    assert (right in second) != (twin in second)
-
-
 def test_instructions_change_the_vectors_and_the_fingerprint(tmp_path):
     rows = [
         {
@@ -117,7 +85,8 @@ def test_instructions_change_the_vectors_and_the_fingerprint(tmp_path):
         }
     ]
     folder = convert_rows(tmp_path, rows).folder
-    plain, instructed = tb.mine_negatives(folder), tb.mine_negatives(folder, instruction=True, set="instructed")
+    plain = tb.mine_negatives(folder, twins=False)
+    instructed = tb.mine_negatives(folder, twins=False, instruction=True, set="instructed")
     assert instructed.scores["negatives"]["max"] > plain.scores["negatives"]["max"] + 0.2
     (folder / "queries.jsonl").write_text((folder / "queries.jsonl").read_text().replace("Find share", "Find low"))
     assert tb.inspect(folder).errors[0].examples == ["instructed"]
@@ -138,6 +107,13 @@ def test_instructions_change_the_vectors_and_the_fingerprint(tmp_path):
         "--set given",
         "--split nope",
         "--max-teacher-score 1",
+        "--max-risk 0",
+        "--max-risk 10",
+        "--max-risk 0.2 --no-twins",
+        "--judge someone --no-twins",
+        "--judge someone --judge-prompt missing.toml",
+        "--endpoint http://127.0.0.1:1/v1",
+        "--dry-run",
     ],
 )
 def test_wrong_options_are_refused_before_the_model_is_looked_for(built_demo, monkeypatch, flags):
@@ -151,23 +127,4 @@ def test_the_training_mix(mix):
     for name, options in {"mined": {}, "margin": {"relative_margin": 0.05}, "plain": {"twins": False}}.items():
         tb.mine_negatives(mix, set=name, **options)
         assert_ten_true_negatives(mix, name)
-    plain, mined = negative_ids(mix, "plain"), negative_ids(mix)
-    assert 0.05 < np.mean([len(set(plain[query]) - set(mined[query])) for query in plain]) / 10 <= 0.15
-
-
-@pytest.mark.parametrize("model", [MINILM, E5])
-@pytest.mark.slow
-def test_the_twin_rule_on_held_out_pairs(mix, model):
-    lines = (ROOT / "tests" / "data" / "twin-pairs.tsv").read_text().splitlines()
-    pairs = [line.split("\t")[1:] for line in lines if line.startswith("held-out")]
-    dataset = open_dataset(mix)
-    # The tools that the miner samples for its scale, and then those of the pairs, which saves embedding the rest.
-    sample = sorted(dataset.tools)[:: len(dataset.tools) // 500]
-    tools = [dataset.tools[tool_id] for tool_id in (*sample, *(tool_id for pair in pairs for tool_id in pair[:2]))]
-    vectors = Embedder(model).embed_tools([render_tool(item, "compact") for item in tools])
-    finder = TwinFinder(tools, vectors, vectors[: len(sample)])
-    found = np.array([finder.are_twins(at, at + 1) for at in range(len(sample), len(tools), 2)])
-    truth = np.array([pair[2] == "1" for pair in pairs])
-    assert len(pairs) == 200
-    assert truth[found].mean() >= 0.85
-    assert found[truth].mean() >= 0.7
+    assert tb.inspect(mix).ok

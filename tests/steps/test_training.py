@@ -6,7 +6,7 @@ import torch
 from sentence_transformers import CrossEncoder, SentenceTransformer
 
 import toolret_beir as tb
-from tests.helpers.samples import MINILM, Converted, cli, convert_rows
+from tests.helpers.samples import MINILM, Converted, cli, convert_rows, read_jsonl
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.embedding.openvino_runtime import OpenVinoRuntime
 from toolret_beir.training import running
@@ -27,6 +27,19 @@ def test_a_querys_own_positive_is_never_used_against_it():
 
     assert loss([{10}, {11}]) == pytest.approx(np.log(2), abs=1e-4)
     assert loss([{10, 11}, {10, 11}]) == pytest.approx(0, abs=1e-4)
+
+
+def test_a_suspect_is_hidden_from_its_query_in_a_batch(built_demo, tiny_embedder, tmp_path, monkeypatch):
+    hidden, forward = [], MaskedContrastiveLoss.forward
+
+    def spy(self, features, labels):
+        hidden.extend(len(self.barred[example]) for example in labels[:, 0].tolist())
+        return forward(self, features, labels)
+
+    monkeypatch.setattr(MaskedContrastiveLoss, "forward", spy)
+    tb.train(built_demo, tmp_path / "model", model=tiny_embedder)
+    rows = read_jsonl(built_demo / "negatives" / "mined" / "train.jsonl")
+    assert sorted(hidden) == sorted(1 + len(row["suspects"]) for row in rows) != [1] * len(rows)
 
 
 @pytest.mark.slow

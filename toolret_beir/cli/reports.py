@@ -47,6 +47,11 @@ def _converted(result: ConvertResult) -> None:
 
 @show.register
 def _mined(result: MineResult) -> None:
+    if result.dry_run and (judge := result.judge):
+        calls, words = counted(judge.requests, "call"), counted(judge.prompt_words, "word")
+        say(f"Dry run: {judge.model} would decide {counted(judge.doubtful, 'doubtful candidate')}.")
+        say(f"That takes {calls} of about {words} in all. Verdicts already cached: {judge.cached:,}.")
+        return
     spreads = [
         [name, *(f"{value:.3f}" for value in spread.values())] for name, spread in result.scores.items() if spread
     ]
@@ -55,11 +60,22 @@ def _mined(result: MineResult) -> None:
     say(f"Mined {counted(result.negatives, 'negative')} for {counted(result.queries, 'query')} into {folder}.")
     rejected = counts({rule: count for rule, count in result.rejected.items() if count})
     say(f"Examined {counted(result.examined, 'candidate')}. Rejected: {rejected or 'none'}.")
+    if result.max_risk is None:
+        say("The false-negative filter was off.")
+    else:
+        say(f"The filter, at --max-risk {result.max_risk:g}, set aside {_suspects(result)}.")
+    if judge := result.judge:
+        decided = counted(judge.doubtful - judge.undecided, "doubtful candidate")
+        say(f"{judge.model} decided {decided} ({judge.cached:,} cached), and said yes to {judge.serving:,}.")
     say(f"Embedded {counted(result.embedded, 'text')}; {result.cached:,} came from the cache.")
     if result.short:
         say(f"{counted(len(result.short), 'query')} fell short; --json lists them.")
     if result.without_positive:
         say(f"{counted(result.without_positive, 'query has|queries have')} no positive, and got no negatives.")
+
+
+def _suspects(result: MineResult | InspectResult) -> str:
+    return f"{counted(result.suspects, 'suspect')}, {result.likely_suspects:,} of them likely to be missing labels"
 
 
 @show.register
@@ -89,14 +105,16 @@ def _built(result: BuildResult) -> None:
     for step in filter(None, (result.convert, result.instruct, result.mine_negatives, result.export, result.push)):
         show(step)
     if result.example:
-        _sample(result.example)
+        _sample(result.example, most=10)
 
 
-def _sample(sample: Sample, negatives: int | None = None) -> None:
+def _sample(sample: Sample, most: int) -> None:
     say(f"\nQuery ({sample.split}): {clipped(sample.text, 300)}")
-    for kind, tools in (("tool", sample.positives), ("negative", sample.negatives[:negatives])):
+    for kind, tools in (("tool", sample.positives), ("negative", sample.negatives[:most])):
         for tool in tools:
             say(f"  {kind:<8} {'' if tool.score is None else f'{tool.score:.3f}  '}{clipped(tool.text)}")
+    for suspect in sample.suspects[:most]:
+        say(f"  suspect  {suspect.score:.3f}  {clipped(f'({suspect.note}) {suspect.text}')}")
 
 
 @show.register
@@ -106,13 +124,15 @@ def _inspected(result: InspectResult) -> None:
     say(f"Splits: {counts(result.splits) or 'none'}.")
     for name, splits in result.negatives.items():
         say(f"Negatives {name!r}: {counts(splits)}.")
+    if result.suspects:
+        say(f"The filter set aside {_suspects(result)}.")
     if result.sources:
         rows = [
             [name, *found.values(), counts(result.drop_reasons.get(name, {}))] for name, found in result.sources.items()
         ]
         table(["Source", *next(iter(result.sources.values())), "Dropped rows"], rows)
     for sample in result.samples:
-        _sample(sample, negatives=3)
+        _sample(sample, most=3)
     say()
     if shared := result.against:
         say(f"Queries also in {shared.dataset}: {shared.exact_queries:,} exact, {shared.near_queries:,} near.")

@@ -41,10 +41,26 @@ class Hit(Struct, gc=False):
     teacher_score: float | None = None
 
 
+class Suspect(Struct, gc=False):
+    """A candidate that was set aside because it may serve the query too."""
+
+    tool_id: str = field(name="corpus-id")
+    rank: int
+    score: float
+    probability: float
+    """The filter's estimate that it does."""
+    reason: str
+
+    @property
+    def is_likely(self) -> bool:
+        return self.probability >= 0.5 or self.reason != "may_serve"
+
+
 class NegativeRow(Struct, gc=False):
     query_id: str = field(name="query-id")
     positives: list[Hit]
     negatives: list[Hit]
+    suspects: list[Suspect] = []
 
 
 class Drop(Struct, kw_only=True, omit_defaults=True, gc=False):

@@ -42,12 +42,31 @@ class SourceRecord(Struct, kw_only=True):
     """Turns that were dropped as bad, from dialogues that were otherwise used."""
 
 
+class JudgeRecord(Struct, kw_only=True):
+    model: str
+    verdicts: str = "model-labelled"
+    prompt: str
+    """A hash of the prompt."""
+    splits: dict[str, int] = {}
+    """How many candidates it decided in each split."""
+
+
 class SetRecord(Struct, kw_only=True):
     fingerprint: str
     settings: dict[str, Any] = {}
     splits: dict[str, int] = {}
     """How many queries each split's file holds."""
     model: dict[str, Any] = {}
+    judge: JudgeRecord | None = None
+
+    def method(self) -> tuple[object, ...]:
+        """What the splits of one set must have in common."""
+        return self.fingerprint, self.settings, self.model, self.judge and (self.judge.model, self.judge.prompt)
+
+    def add_other_splits(self, earlier: "SetRecord") -> None:
+        self.splits = earlier.splits | self.splits
+        if self.judge and earlier.judge:
+            self.judge.splits = earlier.judge.splits | self.judge.splits
 
 
 class Counts(Struct, kw_only=True):

@@ -182,6 +182,7 @@ def _checked_negatives(dataset: Dataset, path: Path, expected: int) -> Iterator[
     count = 0
     for count, row in enumerate(read_jsonl(path, NegativeRow), 1):
         known = all(hit.tool_id in dataset.tools for hit in (*row.positives, *row.negatives))
+        known &= all(suspect.tool_id in dataset.tools for suspect in row.suspects)
         if not known or row.query_id not in dataset.queries:
             raise ToolretError(f"{path}, row {count} names an id that the dataset lacks. Run mine-negatives again.")
         yield row

@@ -25,6 +25,10 @@ class InspectResult:
     """For each source, its dropped rows by reason."""
     negatives: dict[str, dict[str, int]]
     """For each set of negatives, its queries in each split."""
+    suspects: int
+    """Tools that the shown set's filter set aside, because they may serve a query that they are not labelled for."""
+    likely_suspects: int
+    """Those of them that probably do."""
     samples: list[Sample]
     against: Overlap | None
     """What the folder shares with the other dataset."""

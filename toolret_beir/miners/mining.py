@@ -7,27 +7,52 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from toolret_beir.core.records import Hit, NegativeRow, positives
+from toolret_beir.core.records import Hit, NegativeRow, Suspect, positives
 from toolret_beir.dataset.contents import Dataset
+from toolret_beir.miners.judge import Judge
 from toolret_beir.miners.rules import MiningRules
-from toolret_beir.miners.selection import MiningQuery, Selection, Teacher, choose
-from toolret_beir.miners.twins import TwinFinder
-from toolret_beir.retrieval.ranking import Ranker, Ranking
+from toolret_beir.miners.selection import SUSPECT_REASONS, Assessment, Candidates, MiningQuery, Selection, Teacher
+from toolret_beir.retrieval.ranking import Ceiling, Ranker, Ranking
 
+Filter = Callable[[list[Candidates]], list[Assessment]]
 PairScorer = Callable[[int, Sequence[int]], list[float]]
 """Scores tools for a query, both by number."""
 
-_QUERIES_PER_BATCH = 4096
+_QUERIES_PER_BATCH = 2048
+_QUERIES_PER_SLOW_BATCH = 32
 _HITS_PER_SEARCH = 2**20
+
+
+def no_filter(groups: list[Candidates]) -> list[Assessment]:
+    return [Assessment([0.0] * len(group.tools)) for group in groups]
+
+
+@dataclass(frozen=True)
+class Reviewers:
+    """The models that may reject a candidate."""
+
+    filter: Filter = no_filter
+    judge: Judge | None = None
+    teacher: PairScorer | None = None
 
 
 @dataclass
 class MiningStats:
-    examined: int = 0
     rejected: Counter[str] = field(default_factory=Counter)
     short: dict[str, int] = field(default_factory=dict)
+    verdicts: Counter[str] = field(default_factory=Counter)
+    """How many candidates the judge decided in each split."""
+    likely_suspects: int = 0
     positive_scores: "array[float]" = field(default_factory=lambda: array("f"))
     negative_scores: "array[float]" = field(default_factory=lambda: array("f"))
+
+    def add(self, row: NegativeRow, selection: Selection) -> None:
+        self.rejected.update(selection.rejections())
+        self.likely_suspects += sum(suspect.is_likely for suspect in row.suspects)
+        self.positive_scores.extend(selection.query.positive_scores)
+        self.negative_scores.extend([selection.scores[place] for place in selection.negatives])
+        if selection.missing:
+            self.short[row.query_id] = len(row.negatives)
 
 
 class Miner:
@@ -38,52 +63,42 @@ class Miner:
         query_ids: list[str],
         ranker: Ranker,
         rules: MiningRules,
-        twins: TwinFinder | None = None,
-        teacher: PairScorer | None = None,
+        reviewers: Reviewers,
     ) -> None:
-        """`ranker` numbers the tools and the queries as `tool_ids` and `query_ids` list them."""
-        self.dataset, self.tool_ids, self.query_ids = dataset, tool_ids, query_ids
-        self.ranker, self.rules, self.twins, self.teacher = ranker, rules, twins, teacher
+        """`ranker` and `reviewers` number the tools and the queries as `tool_ids` and `query_ids` list them."""
+        self.dataset, self.tool_ids = dataset, tool_ids
+        self.ranker, self.rules, self.reviewers = ranker, rules, reviewers
         self.stats = MiningStats()
         self._tool_number = {tool_id: number for number, tool_id in enumerate(tool_ids)}
         self._query_number = {query_id: number for number, query_id in enumerate(query_ids)}
         self._known_positives = dataset.positives_by_text()
 
     def mine(self, split: str, advance: Callable[[int], None]) -> Iterator[NegativeRow]:
-        labelled = self.dataset.answerable(split)
-        size = _QUERIES_PER_BATCH if self.teacher is None else 16
+        labelled, judge = self.dataset.answerable(split), self.reviewers.judge
+        size = _QUERIES_PER_SLOW_BATCH if judge or self.reviewers.teacher else _QUERIES_PER_BATCH
         for start in range(0, len(labelled), size):
-            batch = labelled[start : start + size]
-            rows = dict(self._mine_batch(batch, split))
-            yield from (rows[query_id] for query_id in batch)
-            advance(len(batch))
+            queries = [self._query(query_id, split) for query_id in labelled[start : start + size]]
+            selections = self._select(queries)
+            if judge:
+                # What is asked does not depend on earlier verdicts, so a dry run's count is exact.
+                judge.decide(selections)
+                self.stats.verdicts[split] += sum(len(query.verdicts) for query in queries)
+                selections = self._select(queries)
+            for selection in selections:
+                row = self._row(selection)
+                self.stats.add(row, selection)
+                yield row
+            advance(len(queries))
 
-    def _mine_batch(self, batch: list[str], split: str) -> Iterator[tuple[str, NegativeRow]]:
-        pending = [self._request(query_id, split) for query_id in batch]
-        depth = self.rules.first_depth()
-        while pending:
-            waiting, pending = pending, []
-            step = max(1, _HITS_PER_SEARCH // min(depth, len(self.tool_ids)))
-            for start in range(0, len(waiting), step):
-                part = waiting[start : start + step]
-                numbers = np.array([self._query_number[request.query_id] for request, _ in part])
-                for (request, scores), ranking in zip(part, self.ranker.search(numbers, depth), strict=True):
-                    choice = choose(request, ranking, self.rules, self.twins)
-                    if choice is None:
-                        pending.append((request, scores))
-                    else:
-                        yield request.query_id, self._row(request, scores, ranking, choice)
-            depth *= 4
-
-    def _request(self, query_id: str, split: str) -> tuple[MiningQuery, list[float]]:
+    def _query(self, query_id: str, split: str) -> MiningQuery:
         number = self._query_number[query_id]
         tools = [self._tool_number[tool_id] for tool_id in positives(self.dataset.qrels[split][query_id])]
         scores: list[float] = self.ranker.score(number, np.array(tools)).tolist()
-        known_positives = {self._tool_number[tool_id] for tool_id in self._known_positives[query_id]}
-        return MiningQuery(query_id, tools, min(scores), known_positives, self._teacher_for(number)), scores
+        known_positives = sorted({self._tool_number[tool_id] for tool_id in self._known_positives[query_id]})
+        return MiningQuery(query_id, number, tools, scores, known_positives, self._teacher_for(number))
 
     def _teacher_for(self, query: int) -> Teacher | None:
-        if (score_pairs := self.teacher) is None:
+        if (score_pairs := self.reviewers.teacher) is None:
             return None
         known: dict[int, float] = {}
 
@@ -94,27 +109,52 @@ class Miner:
 
         return teacher
 
-    def _row(
-        self, request: MiningQuery, positive_scores: list[float], ranking: Ranking, choice: Selection
-    ) -> NegativeRow:
-        listed: list[int] = ranking.tools.tolist()
-        scores: list[float] = ranking.scores.tolist()
-        positive_hits = [
-            Hit(self.tool_ids[tool], listed.index(tool) + 1 if tool in listed else None, score)
-            for tool, score in zip(request.positives, positive_scores, strict=True)
-        ]
-        negative_hits = [Hit(self.tool_ids[listed[place]], place + 1, scores[place]) for place in choice.places]
-        if request.teacher:
-            tools = [*request.positives, *(listed[place] for place in choice.places)]
-            for hit, score in zip([*positive_hits, *negative_hits], request.teacher(tools), strict=True):
-                hit.teacher_score = score
+    def _select(self, queries: list[MiningQuery]) -> list[Selection]:
+        finished: dict[int, Selection] = {}
+        pending, depth = queries, self.rules.first_depth()
+        while pending:
+            step = max(1, _HITS_PER_SEARCH // min(depth, len(self.tool_ids)))
+            for start in range(0, len(pending), step):
+                selections = self._walk(pending[start : start + step], depth)
+                finished |= {found.query.number: found for found in selections if not found.needs_deeper_ranking}
+            pending = [query for query in pending if query.number not in finished]
+            depth *= 4
+        return [finished[query.number] for query in queries]
 
-        stats = self.stats
-        stats.examined += choice.examined
-        for reason, count in choice.rejected.items():
-            stats.rejected[reason] += count
-        stats.positive_scores.extend(positive_scores)
-        stats.negative_scores.extend([scores[place] for place in choice.places])
-        if len(negative_hits) < self.rules.num_negatives:
-            stats.short[request.query_id] = len(negative_hits)
-        return NegativeRow(request.query_id, positive_hits, negative_hits)
+    def _walk(self, queries: list[MiningQuery], depth: int) -> list[Selection]:
+        rankings = self._search(queries, depth)
+        selections = [Selection(query, ranking, self.rules) for query, ranking in zip(queries, rankings, strict=True)]
+        while walking := [selection for selection in selections if selection.is_walking]:
+            candidates = [selection.next_candidates() for selection in walking]
+            for selection, tools, assessment in zip(
+                walking, candidates, self.reviewers.filter(candidates), strict=True
+            ):
+                selection.decide(tools, assessment)
+        return selections
+
+    def _search(self, queries: list[MiningQuery], depth: int) -> list[Ranking]:
+        numbers = np.array([query.number for query in queries])
+        if not self.rules.has_ceiling:
+            return self.ranker.search(numbers, depth)
+        ceilings = [Ceiling(self.rules.ceiling(min(q.positive_scores))[0], q.known_positives) for q in queries]
+        return self.ranker.search_below(numbers, ceilings, depth)
+
+    def _row(self, selection: Selection) -> NegativeRow:
+        query, tools, ranks, scores = selection.query, selection.tools, selection.ranks, selection.scores
+        positive_hits = [
+            Hit(self.tool_ids[tool], ranks[tools.index(tool)] if tool in tools else None, score)
+            for tool, score in zip(query.positives, query.positive_scores, strict=True)
+        ]
+        places = sorted(selection.negatives)
+        negative_hits = [Hit(self.tool_ids[tools[place]], ranks[place], scores[place]) for place in places]
+        if query.teacher:
+            teacher_scores = query.teacher([*query.positives, *(tools[place] for place in places)])
+            for hit, score in zip([*positive_hits, *negative_hits], teacher_scores, strict=True):
+                hit.teacher_score = score
+        suspects = [
+            Suspect(self.tool_ids[tools[place]], ranks[place], scores[place], selection.risks[place], reason)
+            for place, reason in selection.filtered.items()
+            if reason in SUSPECT_REASONS
+        ]
+        suspects.sort(key=lambda suspect: (-suspect.probability, suspect.rank))
+        return NegativeRow(query.query_id, positive_hits, negative_hits, suspects)

@@ -24,7 +24,10 @@ class MiningRules(Options):
     max_score: Annotated[float | None, Flag("Take nothing that scores higher.")] = None
     sampling: Annotated[str, Flag("Take the best candidates, or draw among them.", choices=("top", "random"))] = "top"
     seed: Annotated[int, Flag("The seed of random sampling.")] = 0
-    twins: Annotated[bool, Flag("Reject rewordings of a positive or of a chosen negative.")] = True
+    twins: Annotated[bool, Flag("Filter out rewordings, and tools that may serve the query too.")] = True
+    max_risk: Annotated[
+        float, Flag("Reject what is likelier than this to serve the query. Lower is purer, and higher is harder.", "P")
+    ] = 0.1
     max_teacher_score: Annotated[
         float | None, Flag("Reject above this cross-encoder logit. Default: above the best positive's.")
     ] = None
@@ -34,6 +37,10 @@ class MiningRules(Options):
         for name in ("margin", "min_score", "max_score", "max_teacher_score"):
             if not math.isfinite(getattr(self, name) or 0):
                 raise UsageError(f"--{name.replace('_', '-')} must be a finite number.")
+        if not 0 < self.max_risk <= 1:
+            raise UsageError(f"--max-risk is a probability above 0, such as 0.05, not {self.max_risk}.")
+        if not self.twins and self.max_risk != MiningRules.max_risk:
+            raise UsageError("--max-risk tunes the filter, which --no-twins turns off. Leave one of them out.")
         if self.relative_margin is not None and not 0 <= self.relative_margin < 1:
             raise UsageError(f"--relative-margin is a fraction below 1, such as 0.05, not {self.relative_margin}.")
         if self.max_rank is not None and self.max_rank - self.min_rank + 1 < self.num_negatives:
@@ -51,14 +58,23 @@ class MiningRules(Options):
 
     def first_depth(self) -> int:
         """Deep enough for most queries. The rest are searched again."""
-        wanted = self.pool + 10 if self.sampling == "random" else 2 * self.num_negatives + 12
+        wanted = self.pool + 10 if self.sampling == "random" else 3 * self.num_negatives + 10
         return min(self.min_rank - 1 + wanted, (self.max_rank or 2**62) + 8)
 
-    def margin_ceiling(self, lowest_positive: float) -> float:
-        ceiling = math.inf
+    @property
+    def floor(self) -> float:
+        return -math.inf if self.min_score is None else self.min_score
+
+    @property
+    def has_ceiling(self) -> bool:
+        return (self.max_score, self.margin, self.relative_margin) != (None, None, None)
+
+    def ceiling(self, lowest_positive: float) -> tuple[float, str]:
+        """The highest score that a negative may have, and the rule that sets it."""
+        ceilings = [(math.inf if self.max_score is None else self.max_score, "score_bounds")]
         if self.margin is not None:
-            ceiling = lowest_positive - self.margin
+            ceilings.append((lowest_positive - self.margin, "margin"))
         if self.relative_margin is not None:
             # Multiplying by 0.95 would raise a negative score.
-            ceiling = min(ceiling, lowest_positive - self.relative_margin * abs(lowest_positive))
-        return ceiling
+            ceilings.append((lowest_positive - self.relative_margin * abs(lowest_positive), "margin"))
+        return min(ceilings)

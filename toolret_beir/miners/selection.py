@@ -1,118 +1,164 @@
 """Choosing one query's negatives from its ranking."""
 
 import random
+import sys
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from toolret_beir.miners.rules import MiningRules
-from toolret_beir.miners.twins import TwinFinder
 from toolret_beir.retrieval.ranking import Ranking
 
-REASONS = ("positive", "rank_window", "score_bounds", "margin", "twin_of_positive", "twin_of_negative", "teacher")
+SUSPECT_REASONS = ("twin_of_positive", "may_serve", "judge")
+REASONS = ("positive", "rank_window", "score_bounds", "margin", *SUSPECT_REASONS, "twin_of_negative", "teacher")
 """The rules in the order they apply. A candidate is counted under the first that rejects it."""
 
 Teacher = Callable[[Sequence[int]], list[float]]
 """Scores tools for the query at hand."""
 
+_SPARE_CANDIDATES = 4
+
 
 @dataclass(slots=True)
 class MiningQuery:
     query_id: str
+    number: int
     positives: list[int]
-    lowest_positive: float
-    known_positives: set[int]
+    positive_scores: list[float]
+    known_positives: list[int]
     """The positives of this query, and of any with the same text, in every split."""
     teacher: Teacher | None = None
+    verdicts: dict[int, bool] = field(default_factory=dict)
+    """Whether a tool serves the query, for those that the judge has decided."""
 
 
 @dataclass(slots=True)
+class Candidates:
+    """The next few tools of a query's ranking, and those that they must differ from."""
+
+    query: int
+    positives: list[int]
+    chosen: list[int]
+    tools: list[int]
+
+
+@dataclass(slots=True)
+class Assessment:
+    risks: list[float]
+    """For each candidate, the probability that it would serve the query."""
+    twins: dict[int, set[int]] = field(default_factory=dict)
+    """The positives, chosen negatives and earlier candidates that a candidate is a rewording of."""
+
+
 class Selection:
-    places: list[int] = field(default_factory=list)
-    """Where the negatives stand in the ranking, from 0."""
-    rejected: Counter[str] = field(default_factory=Counter)
-    examined: int = 0
+    """A walk down a ranking. It stops for a few candidates at a time, so that the filter can take many walks at once.
 
+    Candidates are known by their place in the ranking, from 0.
+    """
 
-def choose(request: MiningQuery, ranking: Ranking, rules: MiningRules, twins: TwinFinder | None) -> Selection | None:
-    """The query's negatives, or None if the ranking must go deeper to decide them."""
-    tools, scores = ranking.tools[: rules.max_rank], ranking.scores[: rules.max_rank]
-    final = ranking.complete or len(tools) == rules.max_rank
-    if rules.min_score is not None and rules.candidates != "hybrid" and len(scores):
-        final |= bool(scores[-1] < rules.min_score)
+    def __init__(self, query: MiningQuery, ranking: Ranking, rules: MiningRules) -> None:
+        self.query, self.rules = query, rules
+        self.ranks = ranking.listed_ranks()
+        self.tools: list[int] = ranking.tools.tolist()
+        self.scores: list[float] = ranking.scores.tolist()
+        self.negatives: list[int] = []
+        self.risks: dict[int, float] = {}
+        """The filter's estimate for each candidate that the walk reached."""
+        self.filtered: dict[int, str] = {}
+        """The reason for each candidate that the filter, the judge or the teacher rejected."""
 
-    listed: list[int] = tools.tolist()
-    verdicts = np.full(len(listed), -1)
-    if rules.margin is not None or rules.relative_margin is not None:
-        verdicts[scores > rules.margin_ceiling(request.lowest_positive)] = REASONS.index("margin")
-    if rules.min_score is not None:
-        verdicts[scores < rules.min_score] = REASONS.index("score_bounds")
-    if rules.max_score is not None:
-        verdicts[scores > rules.max_score] = REASONS.index("score_bounds")
-    verdicts[: rules.min_rank - 1] = REASONS.index("rank_window")
-    early: list[int] = verdicts.tolist()
-    eligible = [place for place, tool in enumerate(listed) if early[place] < 0 and tool not in request.known_positives]
+        self._ceiling, self._ceiling_rule = rules.ceiling(min(query.positive_scores))
+        self._last_rank = min(len(self.tools) + ranking.left_out, rules.max_rank or sys.maxsize)
+        below_floor = rules.candidates != "hybrid" and bool(self.scores) and self.scores[-1] < rules.floor
+        self._can_go_deeper = not (ranking.complete or self._last_rank == rules.max_rank or below_floor)
+        self._screened = self._screen()
+        self._waiting = [place for place, reason in enumerate(self._screened) if reason is None]
+        self._end_of_pool = 0
+        if rules.sampling == "random":
+            self._shuffle_pool()
 
-    reach = 0
-    if rules.sampling == "random":
-        if len(eligible) < rules.pool and not final:
-            return None
-        pool = eligible[: rules.pool]
-        reach = pool[-1] + 1 if pool else 0
-        random.Random(f"{rules.seed} {request.query_id}").shuffle(pool)
-        eligible[: rules.pool] = pool
+    @property
+    def missing(self) -> int:
+        return self.rules.num_negatives - len(self.negatives)
 
-    choice = _walk(request, listed, eligible, rules, twins)
-    if len(choice.places) == rules.num_negatives:
-        reach = max(reach, max(choice.places) + 1)
-    elif not final:
-        return None
-    else:
-        reach = len(listed)
-    for place in range(reach):
-        if listed[place] in request.known_positives or early[place] >= 0:
-            choice.rejected["positive" if listed[place] in request.known_positives else REASONS[early[place]]] += 1
-            choice.examined += 1
-    choice.places.sort()
-    return choice
+    @property
+    def is_walking(self) -> bool:
+        return bool(self.missing and self._waiting)
 
+    @property
+    def needs_deeper_ranking(self) -> bool:
+        return bool(self.missing) and self._can_go_deeper
 
-def _walk(
-    request: MiningQuery, listed: list[int], eligible: list[int], rules: MiningRules, twins: TwinFinder | None
-) -> Selection:
-    """Apply the costly rules, to a few more candidates at a time than are still needed."""
-    choice = Selection()
-    chosen: list[int] = []
-    start = 0
-    while start < len(eligible) and len(chosen) < rules.num_negatives:
-        places = eligible[start : start + rules.num_negatives - len(chosen) + 4]
-        start += len(places)
-        batch = [listed[place] for place in places]
-        similar = twins.suspects(batch, [*request.known_positives, *chosen, *batch]) if twins else {}
-        suspect = _suspected_by_teacher(request, batch, rules)
-        for place, tool in zip(places, batch, strict=True):
-            if len(chosen) == rules.num_negatives:
-                break
-            choice.examined += 1
-            rivals = [other for other in similar.get(tool, ()) if other in request.known_positives or other in chosen]
-            twin = next((other for other in rivals if twins.are_twins(tool, other)), None) if rivals and twins else None
-            if twin is not None:
-                # `suspects` lists the positives first.
-                choice.rejected["twin_of_positive" if twin in request.known_positives else "twin_of_negative"] += 1
-            elif tool in suspect:
-                choice.rejected["teacher"] += 1
+    def next_candidates(self) -> Candidates:
+        tools = [self.tools[place] for place in self._waiting[: self.missing + _SPARE_CANDIDATES]]
+        chosen = [self.tools[place] for place in self.negatives]
+        return Candidates(self.query.number, self.query.known_positives, chosen, tools)
+
+    def decide(self, candidates: Candidates, assessment: Assessment) -> None:
+        """Take or reject what `next_candidates` gave, until the query has its negatives."""
+        places, self._waiting = self._waiting[: len(candidates.tools)], self._waiting[len(candidates.tools) :]
+        chosen, overrated = set(candidates.chosen), self._preferred_by_teacher(candidates.tools)
+        for place, tool, risk in zip(places, candidates.tools, assessment.risks, strict=True):
+            self.risks[place] = risk
+            twins, verdict = assessment.twins.get(tool), self.query.verdicts.get(tool)
+            if twins and not twins.isdisjoint(candidates.positives):
+                self.filtered[place] = "twin_of_positive"
+            elif verdict is None and risk > self.rules.max_risk:
+                self.filtered[place] = "may_serve"
+            elif verdict:
+                self.filtered[place] = "judge"
+            elif twins and not twins.isdisjoint(chosen):
+                self.filtered[place] = "twin_of_negative"
+            elif tool in overrated:
+                self.filtered[place] = "teacher"
             else:
-                chosen.append(tool)
-                choice.places.append(place)
-    return choice
+                chosen.add(tool)
+                self.negatives.append(place)
+                if not self.missing:
+                    return
 
+    def rejections(self) -> Counter[str]:
+        """Each rule's rejections, down to the rank that the walk reached."""
+        reach = self._last_rank if self.missing else max(self._end_of_pool, self.ranks[max(self.negatives)])
+        listed = bisect_right(self.ranks, reach)
+        counts = Counter([*filter(None, self._screened[:listed]), *self.filtered.values()])
+        if unlisted := reach - listed:
+            # The ranking left these out for scoring above the ceiling.
+            before_window = min(reach, self.rules.min_rank - 1)
+            too_early = before_window - bisect_right(self.ranks, before_window)
+            counts.update({"rank_window": too_early, self._ceiling_rule: unlisted - too_early})
+        return counts
 
-def _suspected_by_teacher(request: MiningQuery, tools: list[int], rules: MiningRules) -> set[int]:
-    if request.teacher is None:
-        return set()
-    scores = request.teacher([*tools, *request.positives])
-    # The best positive, since a query with several tools often fits one of them only slightly.
-    ceiling = max(scores[len(tools) :]) if rules.max_teacher_score is None else rules.max_teacher_score
-    return {tool for tool, score in zip(tools, scores, strict=False) if score > ceiling}
+    def _screen(self) -> list[str | None]:
+        """Why each tool fails the rules that cost nothing, if it does."""
+        known_positives, first_rank, floor = set(self.query.known_positives), self.rules.min_rank, self.rules.floor
+
+        def reason(tool: int, rank: int, score: float) -> str | None:
+            if tool in known_positives:
+                return "positive"
+            if rank < first_rank:
+                return "rank_window"
+            if score > self._ceiling:
+                return self._ceiling_rule
+            return "score_bounds" if score < floor else None
+
+        return list(map(reason, self.tools, self.ranks[: bisect_right(self.ranks, self._last_rank)], self.scores))
+
+    def _shuffle_pool(self) -> None:
+        pool = self._waiting[: self.rules.pool]
+        if len(pool) < self.rules.pool and self._can_go_deeper:
+            self._waiting = []
+        elif pool:
+            self._end_of_pool = self.ranks[pool[-1]]
+            random.Random(f"{self.rules.seed} {self.query.query_id}").shuffle(pool)
+            self._waiting[: len(pool)] = pool
+
+    def _preferred_by_teacher(self, tools: list[int]) -> set[int]:
+        if self.query.teacher is None:
+            return set()
+        limit = self.rules.max_teacher_score
+        if limit is None:
+            # The best positive, since a query with several tools often fits one of them only slightly.
+            limit = max(self.query.teacher(self.query.positives))
+        return {tool for tool, score in zip(tools, self.query.teacher(tools), strict=True) if score > limit}

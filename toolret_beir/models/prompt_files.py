@@ -6,7 +6,10 @@ from typing import Any
 import msgspec
 
 from toolret_beir.core.errors import UsageError, first_line
-from toolret_beir.support.files import StrPath
+from toolret_beir.support.files import StrPath, digest
+
+TOOL_CHARS = 1500
+"""How much of a tool a prompt holds."""
 
 _PACKAGED = Path(__file__).parent / "prompts"
 
@@ -40,6 +43,10 @@ class PromptFile:
                 f"The prompt {path} cannot be used ({first_line(error)}). It may refer to {', '.join(trial_values)}; "
                 f"start from a copy of {packaged}."
             ) from None
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(msgspec.to_builtins(self.prompt))
 
     def messages(self, **values: Any) -> list[dict[str, str]]:
         turns = [("system", self._system.render(values))] if self.prompt.system else []

@@ -1,25 +1,39 @@
 """The language models that write: one behind an OpenAI-compatible endpoint, or a local one."""
 
 import os
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
 from toolret_beir.core.errors import ToolretError, first_line
+from toolret_beir.core.ids import normal_text
+from toolret_beir.core.literals import encodable
 from toolret_beir.models.files import ModelFiles, find_model
 from toolret_beir.models.language_model import LanguageModel, Messages
 from toolret_beir.models.options import EndpointOptions
 from toolret_beir.support.files import StrPath
 
-_TEMPERATURE = 0.7
 _SECONDS_FOR_A_REPLY = 120.0
+_REASONING = re.compile(r"\A.*</think>", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Reply:
     text: str
     cut_off: bool = False
+
+    @property
+    def answer(self) -> str:
+        """The text that follows any reasoning, on one line."""
+        return normal_text(encodable(_REASONING.sub("", self.text)))
+
+
+@dataclass(frozen=True)
+class Decoding:
+    max_tokens: int
+    temperature: float
 
 
 class Refused(Exception):
@@ -36,14 +50,14 @@ class Writer(Protocol):
     def write(self, messages: Messages, seed: int) -> Reply: ...
 
 
-def open_writer(model: StrPath, options: EndpointOptions, max_tokens: int, trust_remote_code: bool) -> Writer:
+def open_writer(model: StrPath, options: EndpointOptions, decoding: Decoding, trust_remote_code: bool) -> Writer:
     if options.endpoint is None:
-        return LocalWriter(find_model(model, trust_remote_code), max_tokens)
-    return EndpointWriter(os.fspath(model), options, max_tokens)
+        return LocalWriter(find_model(model, trust_remote_code), decoding)
+    return EndpointWriter(os.fspath(model), options, decoding)
 
 
 class EndpointWriter:
-    def __init__(self, model: str, options: EndpointOptions, max_tokens: int) -> None:
+    def __init__(self, model: str, options: EndpointOptions, decoding: Decoding) -> None:
         import httpx2
 
         # Some servers know a model by its path, which has no place in a published manifest.
@@ -52,7 +66,7 @@ class EndpointWriter:
         self.url = str(options.endpoint).rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         self.shown_url = str(httpx2.URL(self.url).copy_with(userinfo=b""))
         self.key_variable, self.key = options.api_key_env, os.environ.get(options.api_key_env, "").strip()
-        self.request = {"model": model, "max_tokens": max_tokens, "temperature": _TEMPERATURE}
+        self.request = {"model": model, "max_tokens": decoding.max_tokens, "temperature": decoding.temperature}
         self.client = httpx2.Client(
             headers={"Authorization": f"Bearer {self.key}"} if self.key else {},
             timeout=_SECONDS_FOR_A_REPLY,
@@ -70,7 +84,11 @@ class EndpointWriter:
             status, said = error.response.status_code, self._without_key(" ".join(error.response.text.split()))[:200]
             if status in (400, 413, 422):
                 raise Refused(f"HTTP {status}: {said}") from None
-            advice = f"Check the key in {self.key_variable}" if status in (401, 403) else "Check --endpoint and --model"
+            advice = (
+                f"Check the key in {self.key_variable}"
+                if status in (401, 403)
+                else "Check --endpoint and the model's name"
+            )
             raise ToolretError(f"{self.shown_url} answered HTTP {status} ({said}). {advice}, then run again.") from None
         except httpx2.HTTPError as error:
             raise ToolretError(
@@ -96,8 +114,8 @@ class EndpointWriter:
 
 
 class LocalWriter:
-    def __init__(self, files: ModelFiles, max_tokens: int) -> None:
-        self.files, self.max_tokens = files, max_tokens
+    def __init__(self, files: ModelFiles, decoding: Decoding) -> None:
+        self.files, self.max_tokens, self.temperature = files, decoding.max_tokens, decoding.temperature
         self.name, self.identity, self.concurrency = files.name, files.fingerprint, 1
 
     @cached_property
@@ -116,8 +134,8 @@ class LocalWriter:
             tokens,
             attention_mask=torch.ones_like(tokens),
             max_new_tokens=self.max_tokens,
-            do_sample=True,
-            temperature=_TEMPERATURE,
+            do_sample=self.temperature > 0,
+            temperature=self.temperature or None,
             pad_token_id=self.model.tokenizer.eos_token_id,
         )[0, len(prompt) :].tolist()
         return Reply(self.model.text(written), len(written) >= self.max_tokens)

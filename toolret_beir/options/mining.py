@@ -9,14 +9,39 @@ from toolret_beir.core.options import Flag
 from toolret_beir.core.records import is_plain_name
 from toolret_beir.dataset.manifest import GIVEN_SET
 from toolret_beir.miners.rules import MiningRules
-from toolret_beir.models.options import DEFAULT_MODEL, ModelOptions
+from toolret_beir.models.options import DEFAULT_MODEL, EndpointOptions, ModelOptions
+from toolret_beir.models.prompt_files import PromptFile
 from toolret_beir.options.shared import Bm25Tokenizer, Directory, Instruction, ModelView
 from toolret_beir.retrieval.tokenizers import require_tokenizer
 from toolret_beir.support.files import StrPath
 
 
+@dataclass(frozen=True, kw_only=True)
+class JudgeOptions(EndpointOptions):
+    TITLE = "Judging with a language model"
+
+    judge: Annotated[
+        StrPath | None, Flag("Have this model, local or at the endpoint, decide the doubtful candidates.", "MODEL")
+    ] = None
+    judge_prompt: Annotated[StrPath | None, Flag("A TOML file with the judge's prompt and its examples.", "FILE")] = (
+        None
+    )
+    max_tokens: Annotated[int, Flag("The judge's longest reply. Raise it for a model that reasons.", least=1)] = 16
+    dry_run: Annotated[bool, Flag("Count the judge's calls; send nothing and store nothing.")] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.judge is not None:
+            self.read_judge_prompt()
+        elif needless := next((name for name in ("endpoint", "judge_prompt", "dry_run") if getattr(self, name)), None):
+            raise UsageError(f"--{needless.replace('_', '-')} needs --judge MODEL.")
+
+    def read_judge_prompt(self) -> PromptFile:
+        return PromptFile("judge", self.judge_prompt, query="", tools=[""], candidate="")
+
+
 @dataclass(frozen=True)
-class MineOptions(ModelOptions, MiningRules):
+class MineOptions(JudgeOptions, ModelOptions, MiningRules):
     directory: Directory
     _: KW_ONLY
     model: Annotated[StrPath, Flag("A sentence-transformers model: a Hub name or a folder.", "MODEL")] = DEFAULT_MODEL
@@ -35,4 +60,6 @@ class MineOptions(ModelOptions, MiningRules):
             raise UsageError(f"--set takes letters, digits and underscores, and not 'given'; {self.set!r} will not do.")
         if self.max_teacher_score is not None and self.cross_encoder is None:
             raise UsageError("--max-teacher-score needs --cross-encoder.")
+        if self.judge is not None and not self.twins:
+            raise UsageError("--judge decides what the filter doubts, and --no-twins turns that off. Leave one out.")
         require_tokenizer(self.tokenizer)

@@ -33,8 +33,8 @@ STEPS: dict[str, type[Options]] = {
 
 # A recipe cannot set these, because `build` does. The values stand in while a table is checked.
 _GIVEN_BY_BUILD = {"sources": "source", "directory": "folder"}
-_PATHS = ("out", "cache_dir", "stage_dir", "prompt")
-_PATHS_OR_HUB_NAMES = ("model", "sample_model", "cross_encoder")
+_PATHS = ("out", "cache_dir", "stage_dir", "prompt", "judge_prompt")
+_PATHS_OR_HUB_NAMES = ("model", "sample_model", "cross_encoder", "judge")
 
 
 @dataclass

@@ -41,7 +41,7 @@ def _mining_table(mined: SetRecord, layout: Layout) -> dict[str, Any]:
     old_names = {new: old for old, new in layout.renames.items()}
     splits = [old_names.get(split, split) for split in mined.splits]
     prompts = {key: mined.model[key] or None for key in ("query_prompt", "document_prompt")}
-    settings = {key: value for key, value in mined.settings.items() if key != "view_version"}
+    settings = {key: value for key, value in mined.settings.items() if not key.endswith("_version")}
     return _table({"model": model, "set": layout.set, "split": splits} | prompts | settings)
 
 

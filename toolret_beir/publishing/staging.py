@@ -104,7 +104,9 @@ def _as_published(source: Dataset, view: str, name: str | None, renames: dict[st
     sets = published.manifest.negatives = {name: published.manifest.negatives[name]} if name else {}
     for record in sets.values():
         record.fingerprint = published.fingerprint(instructions=bool(record.settings.get("instruction")))
-        record.splits = {renames.get(split, split): count for split, count in record.splits.items()}
+        for counted_by_split in (record, record.judge):
+            if counted_by_split:
+                counted_by_split.splits = {renames.get(old, old): n for old, n in counted_by_split.splits.items()}
     return published
 
 
@@ -123,9 +125,10 @@ def _beir_tables(dataset: Dataset) -> Iterator[tuple[str, str, Iterable[dict[str
 def _negatives_schema() -> Any:
     import pyarrow as pa
 
-    hit = {"corpus-id": pa.string(), "rank": pa.int64(), "score": pa.float64(), "teacher_score": pa.float64()}
-    hits = pa.list_(pa.struct(hit))
-    return pa.schema({"query-id": pa.string(), "positives": hits, "negatives": hits})
+    ranked = {"corpus-id": pa.string(), "rank": pa.int64(), "score": pa.float64()}
+    hits = pa.list_(pa.struct(ranked | {"teacher_score": pa.float64()}))
+    suspects = pa.list_(pa.struct(ranked | {"probability": pa.float64(), "reason": pa.string()}))
+    return pa.schema({"query-id": pa.string(), "positives": hits, "negatives": hits, "suspects": suspects})
 
 
 def _write_table(

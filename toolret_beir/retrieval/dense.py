@@ -1,16 +1,18 @@
 """Exact cosine search with FAISS."""
 
 import os
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from toolret_beir.models.embedding.vectors import Vectors
-from toolret_beir.retrieval.ranking import Numbers, Ranking, Scores
+from toolret_beir.retrieval.ceilings import ranking_below
+from toolret_beir.retrieval.ranking import TOLERANCE, Ceiling, Numbers, Ranking, Scores
 from toolret_beir.support.hardware import cpu_flags
 
-# Above the rounding error of a float32 dot product of unit vectors, and of our six decimals.
-_TOLERANCE = 5e-6
+_SCORES_PER_BLOCK = 2**23
 _VECTORS_PER_GATHER = 512
 
 
@@ -46,8 +48,17 @@ class DenseRanker:
         tools, scores = np.take_along_axis(tools, order, 1), np.take_along_axis(scores, order, 1)
 
         complete = depth == len(self.tools)
-        sure = (scores > (-np.inf if complete else rough[:, -1:] + _TOLERANCE)).sum(1).tolist()
+        sure = (scores > (-np.inf if complete else rough[:, -1:] + TOLERANCE)).sum(1).tolist()
         return [Ranking(tools[row, :count], scores[row, :count], complete) for row, count in enumerate(sure)]
+
+    def search_below(self, queries: Numbers, ceilings: Sequence[Ceiling], depth: int) -> list[Ranking]:
+        # FAISS can only search from the top, and a ceiling may lie half way down the corpus.
+        rankings, step = [], max(1, _SCORES_PER_BLOCK // len(self.tools))
+        for start in range(0, len(queries), step):
+            block = queries[start : start + step]
+            for query, rough, ceiling in zip(block, self.queries[block] @ self.tools.T, ceilings[start:], strict=False):
+                rankings.append(ranking_below(rough, partial(self.score, query), ceiling, depth))
+        return rankings
 
     def score(self, query: int, tools: Numbers) -> Scores:
         scores: Scores = self._cosines(self.queries[query : query + 1], tools[None])[0]

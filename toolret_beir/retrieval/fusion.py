@@ -1,15 +1,16 @@
 """Reciprocal rank fusion."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 import numpy as np
 
-from toolret_beir.retrieval.ranking import Numbers, Ranker, Ranking, Scores, top_tools
+from toolret_beir.retrieval.ranking import Ceiling, Numbers, Ranker, Ranking, Scores, top_tools
 
 FUSION_DEPTH = 100
 
 _DAMPING = 60
+_LONGEST_HEAD = 2 * FUSION_DEPTH
 
 Item = TypeVar("Item", int, str)
 
@@ -40,5 +41,22 @@ class HybridRanker:
             rankings.append(Ranking(tools, self.score(query, tools), by_meaning.complete and len(order) <= depth))
         return rankings
 
+    def search_below(self, queries: Numbers, ceilings: Sequence[Ceiling], depth: int) -> list[Ranking]:
+        heads = self.search(queries, _LONGEST_HEAD)
+        tails = self.dense.search_below(queries, ceilings, depth + _LONGEST_HEAD)
+        return [head if head.complete else _joined(head, tail) for head, tail in zip(heads, tails, strict=True)]
+
     def score(self, query: int, tools: Numbers) -> Scores:
         return self.dense.score(query, tools)
+
+
+def _joined(head: Ranking, tail: Ranking) -> Ranking:
+    """`head`, and then the other tools of `tail`, each moved down by the tools of `head` that overtook it."""
+    new = ~np.isin(tail.tools, head.tools)
+    tools, scores = tail.tools[new, None], tail.scores[new, None]
+    overtaken = ((head.scores < scores) | ((head.scores == scores) & (head.tools > tools))).sum(1)
+    ranks = np.concatenate([head.listed_ranks(), np.array(tail.listed_ranks(), dtype=np.int64)[new] + overtaken])
+    end = max(ranks[-1], len(tail.tools) + tail.left_out)
+    return Ranking(
+        np.append(head.tools, tools), np.append(head.scores, scores), tail.complete, ranks, int(end) - len(ranks)
+    )

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.retrieval.ranking import Numbers, Ranking, Scores
+from toolret_beir.retrieval.ceilings import ranking_below
+from toolret_beir.retrieval.ranking import Ceiling, Numbers, Ranking, Scores
 from toolret_beir.retrieval.tokenizers import Tokenizer, tokenize
 
 
@@ -33,6 +34,12 @@ class LexicalRanker:
             tools = tools[np.argsort(-scores[tools], kind="stable")][:depth]
             rankings.append(Ranking(tools, scores[tools], len(matching) <= depth))
         return rankings
+
+    def search_below(self, queries: Numbers, ceilings: Sequence[Ceiling], depth: int) -> list[Ranking]:
+        return [
+            ranking_below(np.where(scores > 0, scores, -np.inf), scores.take, ceiling, depth)
+            for scores, ceiling in zip(map(self._scores, queries.tolist()), ceilings, strict=True)
+        ]
 
     def score(self, query: int, tools: Numbers) -> Scores:
         return self._scores(query)[tools]

@@ -1,5 +1,6 @@
 """What every first stage returns. Tools are numbered in id order, so ties fall to the id."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -8,6 +9,9 @@ from numpy.typing import NDArray
 
 Numbers = NDArray[np.int64]
 Scores = NDArray[np.float64]
+
+TOLERANCE = 5e-6
+"""Above the rounding error of a float32 dot product of unit vectors, and of our six decimals."""
 
 
 @dataclass(slots=True)
@@ -18,11 +22,28 @@ class Ranking:
     scores: Scores
     complete: bool
     """Whether a deeper search would find nothing more."""
+    ranks: Numbers | None = None
+    """Each tool's rank, from 1, where tools above a ceiling are left out."""
+    left_out: int = 0
+
+    def listed_ranks(self) -> Sequence[int]:
+        return range(1, len(self.tools) + 1) if self.ranks is None else self.ranks.tolist()
+
+
+@dataclass(frozen=True, slots=True)
+class Ceiling:
+    score: float
+    exempt: Sequence[int]
+    """Tools to list whatever they score."""
 
 
 class Ranker(Protocol):
     def search(self, queries: Numbers, depth: int) -> list[Ranking]:
         """About `depth` tools for each query: fewer where a tie at the end leaves the order unsure."""
+        ...
+
+    def search_below(self, queries: Numbers, ceilings: Sequence[Ceiling], depth: int) -> list[Ranking]:
+        """As `search`, but tools above a query's ceiling may be left out, and do not count towards the depth."""
         ...
 
     def score(self, query: int, tools: Numbers) -> Scores: ...

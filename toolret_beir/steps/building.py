@@ -8,7 +8,7 @@ from toolret_beir.core.errors import UsageError
 from toolret_beir.core.options import takes
 from toolret_beir.dataset.storage import read_negatives
 from toolret_beir.hub.names import check_repo_name
-from toolret_beir.inspection.samples import Sample, sample_queries
+from toolret_beir.inspection.samples import Sample, sample_queries, telling_sample
 from toolret_beir.options.building import BuildOptions
 from toolret_beir.options.recipes import DEMO, read_recipe
 from toolret_beir.steps.converting import ConvertResult, convert
@@ -22,7 +22,7 @@ from toolret_beir.steps.pushing import PushResult, push
 class BuildResult:
     out: str
     example: Sample | None
-    """One query, with its tools and negatives."""
+    """One query, with its tools, negatives and suspects."""
     convert: ConvertResult
     instruct: InstructResult | None = None
     mine_negatives: MineResult | None = None
@@ -64,5 +64,7 @@ def build(options: BuildOptions) -> BuildResult:
 
 def _example(folder: Path, mined: MineResult | None) -> Sample | None:
     dataset = open_dataset(folder)
-    rows = (row for split in mined.splits for row in read_negatives(dataset, mined.set, split)) if mined else ()
-    return next(iter(sample_queries(dataset, {row.query_id: row for row in rows}, 1)), None)
+    if mined is None or mined.dry_run:
+        return next(iter(sample_queries(dataset, {}, 1)), None)
+    rows = ((split, row) for split in mined.splits for row in read_negatives(dataset, mined.set, split))
+    return telling_sample(dataset, rows)

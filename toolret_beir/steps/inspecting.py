@@ -38,6 +38,7 @@ def inspect(options: InspectOptions) -> InspectResult:
     shown_rows: dict[str, NegativeRow] = {}
     errors = [*find_errors(folder), *find_faulty_negatives(dataset, shown_set, shown_rows)]
     warnings = list(find_warnings(dataset))
+    suspects = [suspect for row in shown_rows.values() for suspect in row.suspects]
     overlap = None
     if options.against is not None:
         overlap = find_overlap(dataset, open_dataset(options.against), portable_name(options.against))
@@ -54,6 +55,8 @@ def inspect(options: InspectOptions) -> InspectResult:
         sources=_count_by_source(dataset),
         drop_reasons={source.name: source.drop_reasons for source in dataset.manifest.sources if source.drop_reasons},
         negatives={name: record.splits for name, record in dataset.manifest.negatives.items()},
+        suspects=len(suspects),
+        likely_suspects=sum(suspect.is_likely for suspect in suspects),
         samples=sample_queries(dataset, shown_rows, options.samples),
         against=overlap,
         html=None if options.html is None else str(options.html),

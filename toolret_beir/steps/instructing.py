@@ -10,9 +10,9 @@ from toolret_beir.dataset.checks import read_own_folder
 from toolret_beir.dataset.model_written import WrittenText, apply_written, read_model_written
 from toolret_beir.dataset.storage import MODEL_WRITTEN, stage_dataset
 from toolret_beir.dataset.transaction import transaction
-from toolret_beir.instructions.jobs import JobRunner, instruction_jobs, query_jobs
-from toolret_beir.instructions.replies import ReplyCache
-from toolret_beir.models.writers import open_writer
+from toolret_beir.instructions.jobs import ATTEMPTS, TEMPERATURE, JobRunner, instruction_jobs, query_jobs
+from toolret_beir.models.cached_writer import CachedWriter
+from toolret_beir.models.writers import Decoding, open_writer
 from toolret_beir.options.instructing import InstructOptions
 from toolret_beir.support.files import as_list_of, write_jsonl
 from toolret_beir.support.progress import log
@@ -62,13 +62,13 @@ def instruct(options: InstructOptions) -> InstructResult:
     jobs, prompt = lacking[: options.limit], options.read_prompt()
     example_prompt = jobs[0].messages(prompt) if jobs else []
     words = sum(job.wanted * len(message["content"].split()) for job in jobs for message in job.messages(prompt))
-    writer = open_writer(options.model, options, options.max_tokens, options.trust_remote_code)
+    writer = open_writer(options.model, options, Decoding(options.max_tokens, TEMPERATURE), options.trust_remote_code)
 
     stale: list[str] = []
-    with closing(ReplyCache(options.cache_dir)) as cache:
-        runner = JobRunner(writer, prompt, cache)
+    with closing(CachedWriter(writer, options.cache_dir, ATTEMPTS)) as cached:
+        runner = JobRunner(cached, prompt)
         if options.dry_run:
-            runner.counts["cached"] = sum(map(runner.is_cached, jobs))
+            cached.counts["cached"] = sum(map(runner.is_cached, jobs))
         else:
             try:
                 runner.run(jobs)
@@ -90,8 +90,8 @@ def instruct(options: InstructOptions) -> InstructResult:
         planned=sum(job.wanted for job in jobs),
         prompt_words=words,
         written=len(runner.written),
-        cached=runner.counts["cached"],
-        requests=runner.counts["requests"],
+        cached=cached.counts["cached"],
+        requests=cached.counts["requests"],
         failed=dict(sorted(runner.failed.items())),
         stale_sets=stale,
         example_prompt=example_prompt,

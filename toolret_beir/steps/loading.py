@@ -66,7 +66,7 @@ def load(
         ("_id", "title", "text"): [(tool_id, *fields.values()) for tool_id, fields in corpus.items()],
         ("_id", "text"): list(queries.items()),
         ("query-id", "corpus-id", "score"): [(q, *label) for q, grades in qrels.items() for label in grades.items()],
-        ("query-id", "positives", "negatives"): [tuple(msgspec.to_builtins(row).values()) for row in rows],
+        ("query-id", "positives", "negatives", "suspects"): [tuple(msgspec.to_builtins(row).values()) for row in rows],
     }
     columns = ({name: [row[at] for row in table] for at, name in enumerate(names)} for names, table in tables.items())
     if format == "pandas":

@@ -1,31 +1,36 @@
 """The `mine_negatives` function."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.options import takes
-from toolret_beir.core.records import Query, split_precedence
+from toolret_beir.core.records import NegativeRow, Query, Tool, split_precedence
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.checks import read_own_folder
-from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.manifest import MANIFEST, SetRecord, read_manifest
 from toolret_beir.dataset.storage import negatives_path
 from toolret_beir.dataset.transaction import transaction
 from toolret_beir.dataset.views import render_tool, view_version
-from toolret_beir.miners.mining import Miner, PairScorer
+from toolret_beir.miners.filtering.features import ToolComparer
+from toolret_beir.miners.filtering.filter import FILTER_VERSION, FalseNegativeFilter
+from toolret_beir.miners.filtering.weights import shipped_weights
+from toolret_beir.miners.judge import Judge, JudgeReport
+from toolret_beir.miners.mining import Filter, Miner, PairScorer, Reviewers, no_filter
 from toolret_beir.miners.rules import MiningRules
-from toolret_beir.miners.selection import REASONS
-from toolret_beir.miners.twins import TwinFinder
+from toolret_beir.miners.selection import REASONS, SUSPECT_REASONS
+from toolret_beir.models.cached_writer import CachedWriter
 from toolret_beir.models.embedding.embedder import Embedder
-from toolret_beir.models.embedding.vectors import Vectors
 from toolret_beir.models.files import ModelFiles, choose_view, find_model
+from toolret_beir.models.writers import Decoding, open_writer
 from toolret_beir.options.mining import MineOptions
 from toolret_beir.retrieval.dense import DenseRanker
 from toolret_beir.retrieval.fusion import HybridRanker
@@ -59,6 +64,15 @@ class MineResult:
     """Texts that the model embedded."""
     cached: int
     """Texts whose vectors came from the cache."""
+    max_risk: float | None
+    """The filter's threshold, or None if it was off."""
+    suspects: int
+    """Candidates that were set aside and stored because they may serve their query."""
+    likely_suspects: int
+    """Those of them that probably do: rewordings, the judge's finds, and those at 50% or more."""
+    judge: JudgeReport | None
+    """Its `model`; how many candidates were `doubtful`, `cached`, `serving` and `undecided`; and the `requests`."""
+    dry_run: bool
 
 
 @takes(MineOptions)
@@ -70,7 +84,8 @@ def mine_negatives(options: MineOptions) -> MineResult:
 
     Raises:
         UsageError: An option is wrong, or the dataset has no such split.
-        ToolretError: The folder is broken or has no labelled query, or a model cannot be loaded.
+        ToolretError: The folder is broken or has no labelled query, a model cannot be loaded, or the judge fails.
+            The verdicts that it gave are cached.
     """
     dataset = read_own_folder(options.directory)
     splits = {split: dataset.answerable(split) for split in as_list_of(options.split) or dataset.qrels}
@@ -81,36 +96,41 @@ def mine_negatives(options: MineOptions) -> MineResult:
         )
     if options.instruction:
         dataset.require_instructions(query_ids)
-    queries, tool_ids = [dataset.queries[query_id] for query_id in query_ids], sorted(dataset.tools)
+    queries, tools = [dataset.queries[i] for i in query_ids], [dataset.tools[i] for i in sorted(dataset.tools)]
     teacher = None if options.cross_encoder is None else find_model(options.cross_encoder, options.trust_remote_code)
-
-    with Embedder(options.model, options) as embedder:
-        view = choose_view(options.view, embedder.model, "compact")
-        texts = [render_tool(dataset.tools[tool_id], view) for tool_id in tool_ids]
-        tool_vectors = embedder.embed_tools(texts)
-        ranker = _ranker(options, embedder, texts, tool_vectors, queries)
-
-    finder = TwinFinder([dataset.tools[tool_id] for tool_id in tool_ids], tool_vectors) if options.twins else None
-    scorer = None
-    if teacher is not None:
-        query_texts = [query.model_input(options.instruction) for query in queries]
-        scorer = _pair_scorer(teacher, dataset, tool_ids, query_texts, choose_view(options.view, teacher, view))
-    miner = Miner(dataset, tool_ids, query_ids, ranker, options, finder, scorer)
-    record = SetRecord(
-        fingerprint=dataset.fingerprint(instructions=options.instruction),
-        settings=_recorded_settings(options, view, teacher),
-        model=embedder.record(),
-    )
     counts = {split: len(ids) for split, ids in splits.items()}
-    _store(miner, Path(options.directory), options.set, record, counts)
 
+    with _open_judge(options, queries, tools) as judge:
+        with Embedder(options.model, options) as embedder:
+            view = choose_view(options.view, embedder.model, "compact")
+            ranker, false_negatives = _ranker_and_filter(options, embedder, queries, tools, view)
+        scorer = _pair_scorer(teacher, options, queries, tools, view) if teacher else None
+        reviewers = Reviewers(false_negatives, judge, scorer)
+        miner = Miner(dataset, [tool.id for tool in tools], query_ids, ranker, options, reviewers)
+        record = SetRecord(
+            fingerprint=dataset.fingerprint(instructions=options.instruction),
+            settings=_recorded_settings(options, view, teacher),
+            model=embedder.record(),
+            judge=judge.record() if judge else None,
+        )
+        with track("Choosing negatives", sum(counts.values())) as advance:
+            rows = {split: miner.mine(split, advance) for split in counts}
+            if options.dry_run:
+                deque(chain.from_iterable(rows.values()), maxlen=0)
+            else:
+                _store(rows, miner, Path(options.directory), options.set, record)
+
+    if judge and judge.failures:
+        unanswered = counted(len(judge.failures), "candidate")
+        log.warning("The filter decided %s for the judge: %s. A rerun asks again.", unanswered, judge.failures[0])
     stats = miner.stats
     if stats.short:
         log.warning(
-            "%s fewer than %s, such as %s: the corpus has no more that pass the rules.",
+            "%s fewer than %s, such as %s: the corpus has no more that pass the rules.%s",
             counted(len(stats.short), "query has|queries have"),
             counted(options.num_negatives, "negative"),
             dataset.name_of(next(iter(stats.short))),
+            " A higher --max-risk lets more through." if stats.rejected["may_serve"] else "",
         )
     return MineResult(
         directory=str(options.directory),
@@ -120,30 +140,52 @@ def mine_negatives(options: MineOptions) -> MineResult:
         splits=counts,
         short=stats.short,
         without_positive=sum(len(dataset.qrels[split]) - count for split, count in counts.items()),
-        examined=stats.examined,
+        examined=len(stats.negative_scores) + stats.rejected.total(),
         rejected={reason: stats.rejected[reason] for reason in REASONS},
         scores={"positives": _spread(stats.positive_scores), "negatives": _spread(stats.negative_scores)},
         embedded=embedder.embedded,
         cached=embedder.cached,
+        max_risk=options.max_risk if options.twins else None,
+        suspects=sum(stats.rejected[reason] for reason in SUSPECT_REASONS),
+        likely_suspects=stats.likely_suspects,
+        judge=judge.report() if judge else None,
+        dry_run=options.dry_run,
     )
 
 
-def _ranker(
-    options: MineOptions, embedder: Embedder, tools: list[str], tool_vectors: Vectors, queries: list[Query]
-) -> Ranker:
-    def dense() -> Ranker:
-        return DenseRanker(tool_vectors, embedder.embed_queries(queries, options.instruction))
+@contextmanager
+def _open_judge(options: MineOptions, queries: list[Query], tools: list[Tool]) -> Iterator[Judge | None]:
+    if options.judge is None:
+        yield None
+        return
+    writer = open_writer(options.judge, options, Decoding(options.max_tokens, temperature=0), options.trust_remote_code)
+    with closing(CachedWriter(writer, options.cache_dir)) as cached:
+        yield Judge(cached, options.read_judge_prompt(), queries, tools, options.dry_run)
+
+
+def _ranker_and_filter(
+    options: MineOptions, embedder: Embedder, queries: list[Query], tools: list[Tool], view: str
+) -> tuple[Ranker, Filter]:
+    texts = [render_tool(tool, view) for tool in tools]
 
     def lexical() -> Ranker:
-        return LexicalRanker(tools, [query.model_input(options.instruction) for query in queries], options.tokenizer)
+        return LexicalRanker(texts, [query.model_input(options.instruction) for query in queries], options.tokenizer)
 
-    if options.candidates == "hybrid":
-        return HybridRanker(dense(), lexical())
-    return dense() if options.candidates == "dense" else lexical()
+    if options.candidates == "bm25" and not options.twins:
+        return lexical(), no_filter
+    dense = DenseRanker(embedder.embed_tools(texts), embedder.embed_queries(queries, options.instruction))
+    ranker: Ranker = dense
+    if options.candidates != "dense":
+        ranker = lexical() if options.candidates == "bm25" else HybridRanker(dense, lexical())
+    if not options.twins:
+        return ranker, no_filter
+    comparer = ToolComparer(tools, dense.tools)
+    return ranker, FalseNegativeFilter(comparer, [query.text for query in queries], dense.queries, shipped_weights())
 
 
 def _recorded_settings(options: MineOptions, view: str, teacher: ModelFiles | None) -> dict[str, Any]:
     return options.values_of(MiningRules) | {
+        "filter_version": FILTER_VERSION if options.twins else None,
         "view": view,
         "view_version": view_version(view),
         "instruction": options.instruction,
@@ -154,25 +196,35 @@ def _recorded_settings(options: MineOptions, view: str, teacher: ModelFiles | No
     }
 
 
-def _pair_scorer(model: ModelFiles, dataset: Dataset, tool_ids: list[str], queries: list[str], view: str) -> PairScorer:
-    reranker, tool_text = CrossEncoderReranker(model), dataset.renderer(view)
-    return lambda query, tools: reranker.score(queries[query], [tool_text(tool_ids[tool]) for tool in tools])
+def _pair_scorer(
+    model: ModelFiles, options: MineOptions, queries: list[Query], tools: list[Tool], embedder_view: str
+) -> PairScorer:
+    view = choose_view(options.view, model, embedder_view)
+    reranker, tool_text = CrossEncoderReranker(model), cache(lambda tool: render_tool(tools[tool], view))
+    return lambda query, found: reranker.score(
+        queries[query].model_input(options.instruction), [*map(tool_text, found)]
+    )
 
 
-def _store(miner: Miner, folder: Path, name: str, record: SetRecord, counts: dict[str, int]) -> None:
-    with transaction(folder) as change, track("Choosing negatives", sum(counts.values())) as advance:
-        for split in counts:
-            write_jsonl(negatives_path(change.staging, name, split), miner.mine(split, advance))
+def _store(rows: dict[str, Iterator[NegativeRow]], miner: Miner, folder: Path, name: str, record: SetRecord) -> None:
+    with transaction(folder) as change:
+        for split, mined in rows.items():
+            write_jsonl(negatives_path(change.staging, name, split), mined)
+            record.splits[split] = len(miner.dataset.answerable(split))
+            if record.judge:
+                record.judge.splits[split] = miner.stats.verdicts[split]
+        if miner.reviewers.judge:
+            miner.reviewers.judge.require_a_verdict()
         # Read again under the lock: another run may have added a set in the meantime.
         manifest = read_manifest(folder) or miner.dataset.manifest
         earlier = manifest.negatives.get(name)
-        if earlier and replace(earlier, splits={}) == record:
-            record.splits = earlier.splits
+        if earlier and earlier.method() == record.method():
+            record.add_other_splits(earlier)
         elif earlier:
             change.replaces.append(f"negatives/{name}/*.jsonl")
-            if lost := [split for split in earlier.splits if split not in counts]:
+            if lost := [split for split in earlier.splits if split not in rows]:
                 log.warning("Removed the negatives of %s from %r: they were mined differently.", ", ".join(lost), name)
-        record.splits = dict(sorted((record.splits | counts).items(), key=lambda item: split_precedence(item[0])))
+        record.splits = dict(sorted(record.splits.items(), key=lambda item: split_precedence(item[0])))
         manifest.negatives[name] = record
         write_json(change.staging / MANIFEST, manifest)
 

@@ -20,23 +20,21 @@ _CPU_TOKENS_PER_PASS, _GPU_TOKENS_PER_PASS = 1024, 16384
 
 
 class MaskedContrastiveLoss(torch.nn.Module):
-    """InfoNCE over a batch's positives and negatives, less any that is also right for the query.
+    """InfoNCE over a batch's positives and negatives, less any that is or may be right for the query.
 
     A row's label is its example's number, then the numbers of its tools.
     """
 
-    def __init__(self, model: Any, known_positives: Sequence[frozenset[int]]) -> None:
+    def __init__(self, model: Any, barred: Sequence[frozenset[int]]) -> None:
         super().__init__()
-        self.model, self.known_positives = model, known_positives
+        self.model, self.barred = model, barred
 
     def forward(self, features: Sequence[dict[str, Any]], labels: torch.Tensor) -> torch.Tensor:
         queries, *columns = (self._embed(column) for column in features)
         with torch.autocast(queries.device.type, enabled=False):
             scores = _SCALE * queries @ torch.cat(columns).T
         tools = labels[:, 1:].T.flatten().tolist()
-        hidden = torch.tensor(
-            [[tool in self.known_positives[example] for tool in tools] for example in labels[:, 0].tolist()]
-        )
+        hidden = torch.tensor([[tool in self.barred[example] for tool in tools] for example in labels[:, 0].tolist()])
         hidden.fill_diagonal_(False)
         targets = torch.arange(len(queries), device=scores.device)
         return torch.nn.functional.cross_entropy(scores.masked_fill(hidden.to(scores.device), -torch.inf), targets)
@@ -70,7 +68,7 @@ def embedder_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Any:
     model.prompts |= {"query": query_prompt, "document": document_prompt}
 
     tool_numbers: defaultdict[str, int] = defaultdict(count().__next__)
-    known_positives = [frozenset(tool_numbers[tool] for tool in example.known_positives) for example in job.examples]
+    barred = [frozenset(tool_numbers[tool] for tool in example.barred) for example in job.examples]
     columns = ["positive", *(f"negative_{place + 1}" for place in range(job.num_negatives))]
     rows = [
         {
@@ -85,7 +83,7 @@ def embedder_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Any:
         model=model,
         args=SentenceTransformerTrainingArguments(**arguments, num_train_epochs=1, prompts=prompts),
         train_dataset=Dataset.from_list(rows),
-        loss=MaskedContrastiveLoss(model, known_positives),
+        loss=MaskedContrastiveLoss(model, barred),
     )
 
 

@@ -15,8 +15,8 @@ class Example:
     grades: dict[str, int]
     """The positives to learn."""
     negatives: list[str]
-    known_positives: list[str]
-    """Every tool that must not be used against the query."""
+    barred: list[str]
+    """Every tool that must not be used against the query: its positives in any split, and its suspects."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,14 @@ def training_examples(
 ) -> list[Example]:
     if not query_ids:
         raise ToolretError(f"No query of the split {split} has a positive. Choose another --split.")
-    negatives = {row.query_id: [hit.tool_id for hit in row.negatives] for row in mined}
+    negatives, suspects = {}, {}
+    for row in mined:
+        negatives[row.query_id] = [hit.tool_id for hit in row.negatives]
+        suspects[row.query_id] = [suspect.tool_id for suspect in row.suspects]
     known_positives = dataset.positives_by_text()
     examples = []
     for query_id in query_ids:
         grades = {tool_id: grade for tool_id, grade in dataset.qrels[split][query_id].items() if grade > 0}
-        examples.append(
-            Example(dataset.queries[query_id], grades, negatives.get(query_id, []), known_positives[query_id])
-        )
+        barred = known_positives[query_id] + suspects.get(query_id, [])
+        examples.append(Example(dataset.queries[query_id], grades, negatives.get(query_id, []), barred))
     return examples

@@ -11,7 +11,7 @@ def _query(row: Row, context: Context) -> Iterator[Example]:
     calls = [Call.from_record(answer, "answers") for answer in row.items_of("answers")]
     if not calls:
         raise Skip("no_call", "no tool is called")
-    yield Example(row.text("query"), offer.labels(calls))
+    yield Example(row.text("query"), offer.labels(calls), offered=offer.tools)
 
 
 FILE_KINDS = [FileKind("apigen", _query, ("query", "answers", "tools"))]

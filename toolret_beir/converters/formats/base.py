@@ -38,6 +38,8 @@ class Example:
     turn: int | None = None
     metadata: dict[str, Any] | None = None
     negatives: tuple[Tool, ...] = ()
+    offered: tuple[Tool, ...] = ()
+    """The tools that the row put before the model, called or not."""
 
 
 class Row(dict[str, Any]):

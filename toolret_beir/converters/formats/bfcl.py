@@ -33,7 +33,7 @@ def _question(row: Row, context: Context) -> Iterator[Example]:
     said = "\n".join(str(message.get("content") or "") for message in messages if message.get("role") == "user")
     if not said.strip():
         raise Skip("malformed", "`question` has no user message")
-    yield Example(said, offer.labels(calls), metadata={"task": category})
+    yield Example(said, offer.labels(calls), metadata={"task": category}, offered=offer.tools)
 
 
 def _category(row: Row) -> str:

@@ -38,6 +38,7 @@ class OfferedTools:
             named = self.by_name.setdefault(str(fields.get("name") or fields.get("tool_name") or "").strip(), [])
             if tool not in named:
                 named.append(tool)
+        self.tools = tuple(tool for named in self.by_name.values() for tool in named)
 
     def labels(self, calls: Iterable[Call]) -> dict[Tool, int]:
         return {self._resolve(call): 1 for call in calls}

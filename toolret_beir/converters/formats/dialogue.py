@@ -33,7 +33,7 @@ def dialogue_examples(turns: Iterable[Turn], offer: OfferedTools, history: bool)
                 raise turn.fault
             if not said:
                 raise Skip("malformed", "a call has no user text before it")
-            yield Example("\n".join(said), offer.labels(turn.calls), turn=turn.number)
+            yield Example("\n".join(said), offer.labels(turn.calls), turn=turn.number, offered=offer.tools)
         except Skip as skip:
             yield Skip(skip.reason, skip.detail, turn.number)
         unanswered = []

@@ -19,26 +19,28 @@ class _TestSubset(NamedTuple):
 
 
 def _query(row: Row, context: Context) -> Iterator[Example]:
-    offered: dict[tuple[str, str], set[Tool]] = {}
+    offered: dict[Tool, tuple[str, str]] = {}
     for item in row.items_of("api_list"):
         api = as_object(item, "api_list")
-        offered.setdefault(_pair(api.get("tool_name"), api.get("api_name")), set()).add(context.add_tool(api))
+        offered[context.add_tool(api)] = _pair(api.get("tool_name"), api.get("api_name"))
     labels = {}
     for item in row.items_of("relevant_apis"):
         names = as_list(item, "relevant APIs")
         if len(names) != 2:
             raise Skip("malformed", f"{str(names)[:80]} in `relevant APIs` is not a [tool_name, api_name] pair")
-        found = offered.get(_pair(*names), set())
+        wanted = _pair(*names)
+        found = [tool for tool, pair in offered.items() if pair == wanted]
         if len(found) != 1:
             raise Skip("ambiguous_tool" if found else "unknown_tool", f"{len(found)} APIs in `api_list` match {names}")
-        labels[next(iter(found))] = 1
+        labels[found[0]] = 1
     if not labels:
         raise Skip("no_label", "`relevant APIs` is empty")
     if isinstance(wordings := row.get("query"), list):
         # As upstream's own retrieval script does.
         row["query"] = wordings[0] if wordings else ""
     subset = _test_subset(row, context)
-    yield Example(row.text("query"), labels, split=subset, metadata={"task": subset} if subset else None)
+    metadata = {"task": subset} if subset else None
+    yield Example(row.text("query"), labels, split=subset, metadata=metadata, offered=tuple(offered))
 
 
 def _pair(tool_name: Any, api_name: Any) -> tuple[str, str]:

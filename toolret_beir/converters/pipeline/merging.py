@@ -14,6 +14,8 @@ from toolret_beir.core.records import Query, Tool, split_precedence
 
 # A turn that stands more often than this, such as "yes please", would chain unrelated dialogues into one group.
 _STOCK_PHRASE = 10
+# An agent that offers its whole catalogue every time would fill the queries' file with ids.
+_LONGEST_OFFER = 50
 
 
 @dataclass(slots=True)
@@ -33,6 +35,9 @@ class MergedQuery:
                 metadata["sources"].append(place)
             for key, value in (example.metadata or {}).items():
                 metadata.setdefault(key, value)
+        offers = (example.offered for _, _, example in self.parts if len(example.offered) <= _LONGEST_OFFER)
+        if offered := list(dict.fromkeys(tool.id for offer in offers for tool in offer)):
+            metadata["offered"] = offered
         return Query(id=identifier, text=self.text, metadata=metadata)
 
     def given_split(self) -> str | None:

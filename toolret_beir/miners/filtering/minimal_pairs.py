@@ -1,0 +1,73 @@
+"""Minimal pairs: two tools written from one template, with one thing changed.
+
+They are the best negatives, and by every measure of similarity they look like rewordings. But an author who copies a
+tool's documentation and changes a word of its name means another tool, while a rewording changes the whole text.
+"""
+
+from itertools import pairwise, zip_longest
+
+from toolret_beir.miners.filtering.words import PADDING, ToolWords, Words
+
+# Shares of word pairs in common. Turning a phrase round breaks more of them than changing a word does.
+_TEMPLATE_WITH_A_CHANGE = 0.5
+_TEMPLATE_WITH_A_REVERSAL = 0.3
+_NEGATIONS = ("un", "de", "dis", "non", "in")
+
+
+def is_minimal_pair(one: ToolWords, other: ToolWords) -> bool:
+    if _is_negated(one, other) or _is_for_another_platform(one, other):
+        return True
+    shared = _shared_phrasing(one, other)
+    # Under one description, two names are more likely to be aliases.
+    renamed = bool(one.description) and one.description == other.description
+    if shared >= _TEMPLATE_WITH_A_CHANGE and not renamed and _has_own_word(one, other) and _has_own_word(other, one):
+        return True
+    return shared >= _TEMPLATE_WITH_A_REVERSAL and _is_reversed(one, other)
+
+
+def _differ_in_one_word(first: Words, second: Words) -> tuple[str, str]:
+    """That word of each, or two blanks."""
+    changed = [(word, other) for word, other in zip_longest(first, second, fillvalue="") if word != other]
+    return changed[0] if len(changed) == 1 else ("", "")
+
+
+def _is_negated(one: ToolWords, other: ToolWords) -> bool:
+    """As `lock_door` is by `unlock_door`."""
+    plain, longer = sorted(_differ_in_one_word(one.name, other.name), key=len)
+    return bool(plain) and longer.endswith(plain) and longer.removesuffix(plain) in _NEGATIONS
+
+
+def _is_for_another_platform(one: ToolWords, other: ToolWords) -> bool:
+    word, other_word = _differ_in_one_word(one.description, other.description)
+    return word in one.proper_nouns and other_word in other.proper_nouns
+
+
+def _shared_phrasing(one: ToolWords, other: ToolWords) -> float:
+    first, second = set(pairwise(one.documentation)), set(pairwise(other.documentation))
+    return 2 * len(first & second) / (len(first) + len(second)) if first else 0.0
+
+
+def _has_own_word(tool: ToolWords, other: ToolWords) -> bool:
+    """Whether the name holds a word that the other tool never says of itself."""
+    said = other.service + other.name + other.description
+    return any(word not in said and word not in PADDING for word in tool.name)
+
+
+def _is_reversed(one: ToolWords, other: ToolWords) -> bool:
+    (sources, targets), (other_sources, other_targets) = _ends(one), _ends(other)
+    opposed = len(sources & other_targets) + len(targets & other_sources)
+    return opposed > len(sources & other_sources) + len(targets & other_targets)
+
+
+def _ends(tool: ToolWords) -> tuple[set[str], set[str]]:
+    """What the tool goes from, and what it goes to."""
+    sources, targets = set(), set()
+    for words in (tool.name, tool.description):
+        for word, following in pairwise(word for word in words if word not in PADDING):
+            if word == "from":
+                sources.add(following)
+            elif word in ("to", "2"):
+                targets.add(following)
+            elif following in ("to", "2"):
+                sources.add(word)
+    return sources, targets
