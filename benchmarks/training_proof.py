@@ -24,7 +24,7 @@ MINED_ARMS = {
     "hybrid": {"candidates": "hybrid"},
     "random_pool": {"sampling": "random"},
     "margin": {"relative_margin": 0.05},
-    "no_twin_rule": {"twins": False},
+    "no_filter": {"twins": False},
     "second_round": {},
 }
 ARMS = ["untrained", "no_negatives", "peer", *MINED_ARMS]

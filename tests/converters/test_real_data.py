@@ -120,3 +120,25 @@ def test_a_diverse_sample_covers_more_tools_than_random_ones(tmp_path):
     assert len(sampled.queries) == 200
     assert sampled.tools == everything.tools
     assert len(set().union(*sampled.labels.values())) > 1.04 * mean(len(set().union(*draw)) for draw in draws)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "queries", "tools"),
+    [
+        ("logs/anthropic.jsonl", 10, 13),
+        ("logs/bedrock.jsonl", 6, 6),
+        ("logs/gemini.jsonl", 8, 11),
+        ("logs/openai_chat.jsonl", 8, 9),
+        ("logs/openai_responses.jsonl", 8, 11),
+        ("logs/openai_responses_chained.jsonl", 1, 1),
+        ("logs/openai_responses_mcp.jsonl", 1, 1),
+        ("logs/otlp_openllmetry.json", 1, 1),
+        ("logs/langfuse", 4, 5),  # Two traces ask the same.
+        ("logs/tau_airline.json --tools logs/tau_airline_tools.json --column messages=traj", 101, 12),
+        ("specs/petstore.yaml specs/alertmanager.yaml specs/spotify.json specs/circular.json", 0, 71),
+    ],
+)
+def test_real_logs_and_specifications(arguments, queries, tools, tmp_path, monkeypatch):
+    monkeypatch.chdir(shared())
+    result = json.loads(cli("convert", *arguments.split(), "--out", tmp_path / "out", "--strict", "--json").stdout)
+    assert (result["queries"], result["tools"]) == (queries, tools)

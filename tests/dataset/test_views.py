@@ -3,6 +3,7 @@ import json
 import pytest
 
 import toolret_beir as tb
+from tests.helpers.samples import convert_rows, read_jsonl
 
 CITY = {"type": "string", "description": "Where to look", "default": "Oslo"}
 SCHEMA = {"type": "object", "properties": {"cityName": CITY}, "required": ["cityName"]}
@@ -30,9 +31,10 @@ NAMED = {"name": "getUVIndex", "description": "Gives the UV index."}
         },
     ],
 )
-def test_compact_version_1_is_one_rule_for_every_schema(record):
+@pytest.mark.parametrize("view", ["compact-v1", "compact-v2"])
+def test_compact_is_one_rule_for_every_schema(record, view):
     expected = "get UV Index. Gives the UV index. city Name: Where to look."
-    assert tb.render(record) == tb.render(json.dumps(record)) == tb.render(repr(record)) == expected
+    assert {tb.render(spelling, view) for spelling in (record, json.dumps(record), repr(record))} == {expected}
 
 
 def test_parameters_may_be_called_type_or_properties():
@@ -50,3 +52,62 @@ def test_repr_and_corpus_rows():
     assert tb.render({"title": "Bread", "text": "Bakes."}, "raw") == "Bread Bakes."
     with pytest.raises(tb.UsageError, match="raw, repr, compact"):
         tb.render("x", "short")
+
+
+PLACE = {"type": "object", "properties": {"cityName": CITY}}
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"inputSchema": {"$ref": "#/$defs/Place", "$defs": {"Place": PLACE}}},
+        {"inputSchema": {"json": {"properties": {"cityName": {"$ref": "#/$defs/C"}}, "$defs": {"C": CITY}}}},
+        {"parameters": {"allOf": [{"oneOf": [PLACE, {"type": "null"}]}]}},
+        {"parameters": {"type": "object", "properties": {"cityName": {"anyOf": [CITY, {"type": "null"}]}}}},
+        {"parameters": [{"name": "cityName", "in": "query", "schema": CITY}]},
+        {"parameters": [{"$ref": "#/shared/a~1b"}], "shared": {"a/b": {"name": "cityName", "schema": CITY}}},
+        {"parameters": [{"name": "cityName", "doc": "Where to look"}]},
+        {"parametersJsonSchema": PLACE},
+        {"requestBody": {"content": {"application/json": {"schema": PLACE}, "text/xml": {"schema": dict(PLACE)}}}},
+    ],
+)
+def test_version_2_finds_parameters_that_version_1_loses(shape):
+    assert tb.render(NAMED | shape) == "get UV Index. Gives the UV index. city Name: Where to look."
+    assert "city Name: Where to look" not in tb.render(NAMED | shape, "compact-v1")
+
+
+def test_references_may_loop_multiply_or_dangle():
+    twice = {f"d{n}": {"properties": {side: {"$ref": f"#/$defs/d{n + 1}"} for side in "ab"}} for n in range(500)}
+    assert len(tb.render({"name": "f", "parameters": {"$ref": "#/$defs/d0", "$defs": twice}})) < 1000
+    members = {"next": {"$ref": "#"}, "far": {"$ref": "https://example.com/x"}, "odd": {"$ref": 5}}
+    assert tb.render({"name": "f", "parameters": {"type": "object", "properties": members}}) == "f. next. far. odd."
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("MiDaS", "MiDaS"),
+        ("getIoTDevice", "get IoT Device"),
+        ("getDbById", "get Db By Id"),
+        ("YouTube_find", "YouTube find"),
+    ],
+)
+def test_names_are_split_into_words_and_no_further(name, words):
+    assert tb.render({"name": name, "description": "On YouTube."}) == f"{words}. On YouTube."
+
+
+def test_a_set_or_a_model_of_version_1_keeps_getting_it(tmp_path, tiny_embedder):
+    rows = [{"query": "Depth?", "pos": [{"name": "MiDaS", "description": "Sees depth."}], "neg": ["Bakes bread"]}]
+    folder = convert_rows(tmp_path, rows, splits="train=1").folder
+
+    def exported(view):
+        tb.export(folder, tmp_path / "rows-out.jsonl", format="triplet", view=view)
+        return read_jsonl(tmp_path / "rows-out.jsonl")[0]["positive"].partition(".")[0]
+
+    tb.mine_negatives(folder, view="compact-v1", twins=False)
+    tb.mine_negatives(folder, twins=False)
+    assert (exported("compact"), exported("compact-v2")) == ("Mi Da S", "MiDaS")
+    assert tb.train(folder, tmp_path / "model", model=tiny_embedder).view == "compact-v1"
+    assert tb.evaluate(folder, retriever=tmp_path / "model", view="compact").view == "compact-v1"
+    tb.mine_negatives(folder, view="compact-v2", twins=False)
+    assert exported("compact") == "MiDaS"

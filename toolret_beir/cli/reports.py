@@ -1,5 +1,6 @@
 """How each command's result reads in a terminal."""
 
+from collections import Counter
 from functools import singledispatch
 from pathlib import Path
 
@@ -38,7 +39,8 @@ def _converted(result: ConvertResult) -> None:
     if result.changes:
         say(f"Changed from the sources: {counts(result.changes)}.")
     if turns := sum(source.faulty_turns for source in result.sources):
-        say(f"Dropped {counted(turns, 'bad turn')} of dialogues that were otherwise used.")
+        reasons = counts(sum((Counter(source.fault_reasons) for source in result.sources), Counter[str]()))
+        say(f"Dropped {counted(turns, 'bad turn or call|bad turns or calls')} of rows that were used: {reasons}.")
     if turns or any(source.rows_dropped for source in result.sources):
         say(f"{Path(result.out, DROPPED)} gives the reason for each drop.")
     if not result.queries:

@@ -4,13 +4,18 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
+from urllib.parse import unquote
 
 MAX_NESTING = 100
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 # Python's parser needs a hundred times its input in memory.
 _MAX_PYTHON_LITERAL = 2**20
+_INDEX = re.compile(r"-?[0-9]{1,9}")
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+# NumPy prints a list without commas, and Python would read its members as one string.
+_NUMPY_LIST = re.compile(rf"\s*\[\s*(?:{_QUOTED})(?:\s+(?:{_QUOTED}))++\s*\]\s*")
 _JSON = json.JSONDecoder(strict=False)
 
 
@@ -23,6 +28,8 @@ def parse_literal(text: str) -> Any:
     except ValueError as error:
         problem = f"it is neither JSON nor a Python literal ({error})"
     if len(text) <= _MAX_PYTHON_LITERAL:
+        if _NUMPY_LIST.fullmatch(text):
+            text = f"[{','.join(re.findall(_QUOTED, text))}]"
         try:
             with warnings.catch_warnings(action="ignore"):
                 return json.loads(json.dumps(ast.literal_eval(text.strip())))
@@ -51,6 +58,28 @@ def nests_too_deep(value: Any) -> bool:
             return False
         level = [child for item in level for child in (item.values() if isinstance(item, dict) else item)]
     return True
+
+
+def follow_pointer(document: Any, reference: Any) -> Any:
+    """What a `$ref` such as `#/$defs/Trip` points to within the document, or None."""
+    if not isinstance(reference, str) or reference.partition("/")[0] != "#":
+        return None
+    steps = (unquote(step).replace("~1", "/").replace("~0", "~") for step in reference.split("/")[1:])
+    return value_at(document, steps)
+
+
+def value_at(value: Any, path: Iterable[str]) -> Any:
+    """The value under a path of keys and indices, or None. The path may lead into a structure saved as text."""
+    for step in path:
+        if isinstance(value, str):
+            value = structure_of(value)
+        if isinstance(value, dict):
+            value = value.get(step)
+        elif isinstance(value, list) and _INDEX.fullmatch(step) and -len(value) <= int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return None
+    return value
 
 
 def map_strings(value: Any, change: Callable[[str], str]) -> Any:

@@ -39,7 +39,8 @@ class SourceRecord(Struct, kw_only=True):
     rows_dropped: int = 0
     drop_reasons: dict[str, int] = {}
     faulty_turns: int = 0
-    """Turns that were dropped as bad, from dialogues that were otherwise used."""
+    """Turns and calls that were dropped as bad, from dialogues that were otherwise used."""
+    fault_reasons: dict[str, int] = {}
 
 
 class JudgeRecord(Struct, kw_only=True):
@@ -88,6 +89,10 @@ class Manifest(Struct, kw_only=True):
     model_written: dict[str, dict[str, int]] = {}
     """Counts by kind (`instructions`, `queries`), then by model."""
     negatives: dict[str, SetRecord] = {}
+
+    def settings_of(self, name: str | None) -> dict[str, Any]:
+        """How a set of negatives was mined, if there is such a set."""
+        return self.negatives[name].settings if name in self.negatives else {}
 
 
 def read_manifest(folder: Path) -> Manifest | None:

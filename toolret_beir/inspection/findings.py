@@ -7,10 +7,10 @@ from toolret_beir.core.ids import normal_text
 from toolret_beir.core.literals import structure_of
 from toolret_beir.core.records import NegativeRow, positives
 from toolret_beir.dataset.checks import Finding, find_keys, finding
+from toolret_beir.dataset.compact import tool_description
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.splitting import find_leaks
 from toolret_beir.dataset.storage import read_negatives
-from toolret_beir.dataset.views import tool_description
 
 
 def find_faulty_negatives(dataset: Dataset, shown: str | None, shown_rows: dict[str, NegativeRow]) -> Iterator[Finding]:

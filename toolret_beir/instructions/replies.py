@@ -4,7 +4,7 @@ import re
 
 from toolret_beir.core.literals import structure_of
 from toolret_beir.core.records import Tool
-from toolret_beir.dataset.views import split_words, tool_names
+from toolret_beir.dataset.compact import split_words, tool_names
 from toolret_beir.models.cached_writer import NoUsableReply
 from toolret_beir.models.writers import Reply
 

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from toolret_beir.core.errors import ToolretError, UsageError, check_choice, first_line
-from toolret_beir.dataset.views import COMPACT_VERSION, VIEWS
+from toolret_beir.dataset.views import VIEWS, as_recorded
 from toolret_beir.hub.names import is_repo_id
 from toolret_beir.support.files import StrPath, cache_home, digest, file_sha256, portable_name, replacing
 from toolret_beir.support.progress import without_transformers_bars
@@ -65,13 +65,6 @@ class ModelFiles:
         foreign = (not module["type"].startswith("sentence_transformers.") for module in self.config("modules.json"))
         return any(foreign) or "AutoModel" in self.config("config.json").get("auto_map", {})
 
-    def trained_view(self) -> str | None:
-        note = self.config(TRAINING_NOTE)
-        if note.get("view") == "compact" and note.get("view_version") != COMPACT_VERSION:
-            raise ToolretError(f"{self.name} was trained on another version of the compact view. Upgrade toolret-beir.")
-        view: str | None = note.get("view")
-        return view
-
     @contextmanager
     def loading(self) -> Iterator[None]:
         """Around the call that loads the model: no stray progress bars, and one clear message on failure."""
@@ -105,11 +98,15 @@ def find_model(model: StrPath, trust_remote_code: bool = False) -> ModelFiles:
     return files
 
 
-def choose_view(requested: str | None, model: ModelFiles | None, default: str) -> str:
-    """The view asked for, or else the one that the model was trained on, or else the command's default."""
-    view = requested or (model and model.trained_view()) or default
+def choose_view(requested: str | None, model: ModelFiles | None, default: str, *records: Mapping[str, Any]) -> str:
+    """The view asked for, or else the one that the model was trained on, or else the command's default.
+
+    The compact view comes in the model's version, or else in that of the records.
+    """
+    note = model.config(TRAINING_NOTE) if model else {}
+    view = requested or (note and note.get("view")) or default
     check_choice("--view", view, VIEWS)
-    return view
+    return as_recorded(view, note or {}, *records)
 
 
 def _hub_model(reference: str, trust_remote_code: bool) -> ModelFiles:

@@ -29,10 +29,18 @@ class ReadingOptions(Options):
 
     format: Annotated[str | None, Flag("The sources' format. Default: detected.", choices=FORMATS)] = None
     column: Annotated[
-        str | Sequence[str], Flag("Read one of our columns from one of theirs.", "OURS=THEIRS", repeatable=True)
+        str | Sequence[str],
+        Flag("Read one of our columns from their column or dotted path.", "OURS=THEIRS", repeatable=True),
     ] = ()
     tools: Annotated[Paths, Flag("A catalogue of the tools that the sources name.", "FILE", repeatable=True)] = ()
     context: Annotated[str, Flag("Whether a query holds all earlier user turns.", choices=("turn", "history"))] = "turn"
+    ignore_tool: Annotated[
+        str | Sequence[str],
+        Flag("Leave out tools with such a name, as in think or 'todo_*'.", "PATTERN", repeatable=True),
+    ] = ()
+    tool_versions: Annotated[
+        str, Flag("Which definitions to keep of a tool that was edited between logs.", choices=("all", "latest"))
+    ] = "all"
     license: Annotated[str | None, Flag("The sources' licence, such as apache-2.0, for the card.", "ID")] = None
     strict: Annotated[bool, Flag("Stop at a bad row, rather than drop and log it.")] = False
 

@@ -5,6 +5,7 @@ from typing import Any
 import tomli_w
 
 from toolret_beir.dataset.manifest import Manifest, SetRecord, SourceRecord
+from toolret_beir.dataset.views import as_recorded
 from toolret_beir.hub.names import HUB_PREFIX
 from toolret_beir.publishing.staging import Layout
 
@@ -33,7 +34,7 @@ def _convert_settings(manifest: Manifest) -> dict[str, Any]:
     if catalogues := [source for source in manifest.sources if source.options.get("tools")]:
         settings["tools"] = list(map(_address, catalogues))
         settings["column"] = catalogues[0].options.get("column", [])
-    return settings
+    return _table(settings)
 
 
 def _mining_table(mined: SetRecord, layout: Layout) -> dict[str, Any]:
@@ -42,6 +43,7 @@ def _mining_table(mined: SetRecord, layout: Layout) -> dict[str, Any]:
     splits = [old_names.get(split, split) for split in mined.splits]
     prompts = {key: mined.model[key] or None for key in ("query_prompt", "document_prompt")}
     settings = {key: value for key, value in mined.settings.items() if not key.endswith("_version")}
+    settings["view"] = as_recorded(settings["view"], mined.settings)
     return _table({"model": model, "set": layout.set, "split": splits} | prompts | settings)
 
 

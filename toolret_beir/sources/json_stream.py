@@ -7,9 +7,12 @@ and it lets us bound the size of a record.
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
+
+import msgspec
 
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.literals import MAX_NESTING
@@ -73,6 +76,9 @@ def _read_lines(text: IO[str], path: Path) -> Iterator[Numbered]:
 
 
 def _parse_line(line: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        # Twice as fast, but it refuses what real files hold: NaN, lone surrogates and raw control characters.
+        return msgspec.json.decode(line)
     try:
         return _DECODER.decode(line.lstrip("\ufeff"))
     except RecursionError:

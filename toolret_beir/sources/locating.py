@@ -13,9 +13,9 @@ from toolret_beir.sources.known import KNOWN_SOURCES
 from toolret_beir.support.files import portable_name
 from toolret_beir.support.progress import log
 
-_DATA_FILE = re.compile(r"\.(json|jsonl|ndjson|csv|tsv|parquet|query\.txt)(\.gz)?$", re.IGNORECASE)
+_DATA_FILE = re.compile(r"\.(json|jsonl|ndjson|csv|tsv|parquet|ya?ml|query\.txt)(\.gz)?$", re.IGNORECASE)
 _BEIR_FILE = re.compile(r"(corpus|queries)\.jsonl(\.gz)?|qrels/[^/]+")
-_MAYBE_DATA = re.compile(r"\.(log|txt|xlsx?|zip|zst|xz|bz2|arrow|ya?ml|jsonl?\.\w+)(\.gz)?$", re.IGNORECASE)
+_MAYBE_DATA = re.compile(r"\.(log|txt|xlsx?|zip|zst|xz|bz2|arrow|jsonl?\.\w+)(\.gz)?$", re.IGNORECASE)
 _NOTICE = re.compile(r"readme|licen[cs]e|notice|requirements", re.IGNORECASE)
 _NOT_DATA = {"dataset_info.json", "dataset_infos.json", "dataset_dict.json"}
 
@@ -94,7 +94,9 @@ def data_files(names: list[str], source: str) -> list[str]:
     if kinds == {"corpus", "queries", "qrels"} or ("corpus" in kinds and "manifest.json" in found):
         return beir
     if not found:
-        raise ToolretError(f"{source} holds no JSON, JSONL, CSV, TSV or Parquet file. Name the folder with the data.")
+        raise ToolretError(
+            f"{source} holds no JSON, JSONL, YAML, CSV, TSV or Parquet file. Name the folder with the data."
+        )
     return found
 
 

@@ -13,8 +13,9 @@ from toolret_beir.converters.formats.base import Skip
 from toolret_beir.converters.opening import open_dataset
 from toolret_beir.converters.pipeline.builder import DatasetBuilder
 from toolret_beir.converters.pipeline.exclusion import Exclusion
+from toolret_beir.converters.pipeline.ignored_tools import IgnoredTools
 from toolret_beir.converters.pipeline.merging import remove_queries
-from toolret_beir.converters.pipeline.reading import read_sources
+from toolret_beir.converters.pipeline.reading import ReadingRules, read_sources
 from toolret_beir.converters.pipeline.sampling import diverse_sample
 from toolret_beir.converters.pipeline.source_spec import SourceSpec
 from toolret_beir.core.errors import ToolretError, UsageError
@@ -67,10 +68,11 @@ def convert(options: ConvertOptions) -> ConvertResult:
     _check_destination(out, options.source_specs + options.catalogue_specs)
     with _collector_paused():
         exclusion = Exclusion((reference, open_dataset(reference)) for reference in as_list_of(options.exclude))
-        sources = read_sources(
-            options.source_specs, options.catalogue_specs, history=options.context == "history", strict=options.strict
+        rules = ReadingRules(
+            options.context == "history", options.strict, IgnoredTools(as_list_of(options.ignore_tool))
         )
-        builder = DatasetBuilder(sources)
+        sources = read_sources(options.source_specs, options.catalogue_specs, rules)
+        builder = DatasetBuilder(sources, latest_versions=options.tool_versions == "latest")
         excluded = exclusion.matches(builder.texts())
         if excluded and len(excluded) == len(builder.merged):
             raise ToolretError("--exclude removes every query. Check that it names the test set, not the source.")
@@ -101,6 +103,10 @@ def convert(options: ConvertOptions) -> ConvertResult:
 
 def _recorded_settings(options: ConvertOptions, exclusion: Exclusion) -> dict[str, Any]:
     settings: dict[str, Any] = {"splits": options.shares, "context": options.context}
+    if options.ignore_tool:
+        settings["ignore_tool"] = as_list_of(options.ignore_tool)
+    if options.tool_versions != "all":
+        settings["tool_versions"] = options.tool_versions
     if exclusion.records:
         settings["exclude"] = exclusion.records
     if options.sample is not None:

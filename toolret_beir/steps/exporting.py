@@ -10,6 +10,7 @@ from toolret_beir.core.wording import counted
 from toolret_beir.dataset.checks import read_own_folder
 from toolret_beir.dataset.layouts import TrainingRows, usual_width
 from toolret_beir.dataset.storage import check_not_a_dataset_file, choose_set, read_negatives
+from toolret_beir.dataset.views import as_recorded
 from toolret_beir.options.exporting import ExportOptions
 from toolret_beir.support.files import replacing, write_jsonl
 from toolret_beir.support.parquet import write_parquet
@@ -54,7 +55,9 @@ def export(options: ExportOptions) -> ExportResult:
         raise UsageError(f"The negatives {name!r} came with the source, and have no scores. Leave out --scores.")
 
     width = options.num_negatives or (usual_width(dataset, name) if options.format == "n-tuple" else sys.maxsize)
-    rows = TrainingRows(dataset, dataset.renderer(options.view), width, options.instruction)
+    rows = TrainingRows(
+        dataset, dataset.renderer(as_recorded(options.view, record.settings)), width, options.instruction
+    )
     if options.scores:
         rows.score_field = "teacher_score" if record.settings.get("cross_encoder") else "score"
     write = write_parquet if out.suffix == ".parquet" else write_jsonl

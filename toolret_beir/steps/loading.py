@@ -10,7 +10,7 @@ from toolret_beir.core.errors import check_choice, require_extra
 from toolret_beir.core.records import NegativeRow
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.storage import choose_set, read_negatives
-from toolret_beir.dataset.views import VIEWS, render
+from toolret_beir.dataset.views import VIEWS, as_recorded, render, view_record
 from toolret_beir.support.files import StrPath, digest, portable_name
 from toolret_beir.support.progress import log
 
@@ -43,7 +43,7 @@ def load(
         revision: The Hub repo's branch, tag or commit.
         format: `beir` for dicts by id, with lists of ids as negatives; `datasets` or `pandas` for the Hub's columns.
         set: The set of negatives. Default: mined, or the only one.
-        view: How tools are written. One of: raw, repr, compact.
+        view: How tools are written. One of: raw, repr, compact, compact-v1, compact-v2.
         instruction: Put each query's instruction before it.
 
     Returns:
@@ -57,6 +57,7 @@ def load(
     check_choice("view", view, VIEWS)
     dataset = open_dataset(path_or_repo, revision)
     split = dataset.default_split(split)
+    view = as_recorded(view, dataset.manifest.settings_of(set or "mined"))
     corpus, queries, qrels = _beir_dicts(dataset, split, view, instruction)
     rows = _negatives(dataset, split, set)
     if format == "beir":
@@ -97,7 +98,7 @@ def mteb_task(
         split: The split to score. Default: test, or the only one.
         revision: The Hub repo's branch, tag or commit.
         instruction: Put each query's instruction before it.
-        view: How tools are written. One of: raw, repr, compact.
+        view: How tools are written. One of: raw, repr, compact, compact-v1, compact-v2.
         language: The queries' language, as MTEB spells it.
 
     Returns:
@@ -118,7 +119,7 @@ def mteb_task(
     from mteb.abstasks.retrieval import AbsTaskRetrieval
 
     # MTEB caches results under a task's name, so the name must change whenever the data does.
-    version = digest(dataset.fingerprint(instructions=instruction), view)[:8]
+    version = digest(dataset.fingerprint(instructions=instruction), *filter(None, view_record(view).values()))[:8]
     name = re.sub(r"\W+", "_", portable_name(path_or_repo)) + ("_instructed" if instruction else "")
 
     class ToolRetrieval(AbsTaskRetrieval):  # type: ignore[misc]

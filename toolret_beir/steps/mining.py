@@ -19,7 +19,7 @@ from toolret_beir.dataset.checks import read_own_folder
 from toolret_beir.dataset.manifest import MANIFEST, SetRecord, read_manifest
 from toolret_beir.dataset.storage import negatives_path
 from toolret_beir.dataset.transaction import transaction
-from toolret_beir.dataset.views import render_tool, view_version
+from toolret_beir.dataset.views import render_tool, view_record
 from toolret_beir.miners.filtering.features import ToolComparer
 from toolret_beir.miners.filtering.filter import FILTER_VERSION, FalseNegativeFilter
 from toolret_beir.miners.filtering.weights import shipped_weights
@@ -102,7 +102,7 @@ def mine_negatives(options: MineOptions) -> MineResult:
 
     with _open_judge(options, queries, tools) as judge:
         with Embedder(options.model, options) as embedder:
-            view = choose_view(options.view, embedder.model, "compact")
+            view = choose_view(options.view, embedder.model, "compact", dataset.manifest.settings_of(options.set))
             ranker, false_negatives = _ranker_and_filter(options, embedder, queries, tools, view)
         scorer = _pair_scorer(teacher, options, queries, tools, view) if teacher else None
         reviewers = Reviewers(false_negatives, judge, scorer)
@@ -186,8 +186,7 @@ def _ranker_and_filter(
 def _recorded_settings(options: MineOptions, view: str, teacher: ModelFiles | None) -> dict[str, Any]:
     return options.values_of(MiningRules) | {
         "filter_version": FILTER_VERSION if options.twins else None,
-        "view": view,
-        "view_version": view_version(view),
+        **view_record(view),
         "instruction": options.instruction,
         "max_length": options.max_length,
         "tokenizer": None if options.candidates == "dense" else tokenizer_name(options.tokenizer),

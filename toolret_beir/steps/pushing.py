@@ -16,6 +16,7 @@ from toolret_beir.dataset.checks import find_keys, read_own_folder
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.storage import choose_set
 from toolret_beir.dataset.transaction import is_empty_or_absent, recover, transaction
+from toolret_beir.dataset.views import as_recorded
 from toolret_beir.hub.remote import Remote
 from toolret_beir.options.pushing import PushOptions
 from toolret_beir.publishing.card import CARD, write_card
@@ -70,7 +71,8 @@ def push(options: PushOptions) -> PushResult:
 
     with tempfile.TemporaryDirectory(prefix="toolret-beir-") as temporary:
         folder = Path(temporary)
-        layout = stage(dataset, folder, options.view, negatives, options.renames)
+        view = as_recorded(options.view, dataset.manifest.settings_of(negatives))
+        layout = stage(dataset, folder, view, negatives, options.renames)
         (folder / CARD).write_text(write_card(layout, options.repo), encoding="utf-8", newline="\n")
         write_inventory(folder)
         with remote.explained():

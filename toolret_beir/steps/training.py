@@ -12,7 +12,7 @@ from toolret_beir.dataset.checks import read_own_folder
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.storage import choose_set, read_negatives
 from toolret_beir.dataset.transaction import is_empty_or_absent, recover, transaction
-from toolret_beir.dataset.views import view_version
+from toolret_beir.dataset.views import view_record
 from toolret_beir.models.files import TRAINING_NOTE, choose_view, find_model
 from toolret_beir.options.training import Hyperparameters, TrainOptions
 from toolret_beir.retrieval.rerankers.cross_encoder import has_scoring_head
@@ -59,19 +59,17 @@ def train(options: TrainOptions) -> TrainResult:
 
     dataset = read_own_folder(options.directory)
     query_ids = seeded_sample(dataset.answerable(options.split), options.limit, options.seed)
-    mined = (
-        read_negatives(dataset, choose_set(dataset, options.set), options.split) if settings["num_negatives"] else ()
-    )
+    name = choose_set(dataset, options.set) if settings["num_negatives"] else None
+    mined = read_negatives(dataset, name, options.split) if settings["num_negatives"] else ()
     examples = training_examples(dataset, options.split, query_ids, mined)
     if options.instruction:
         dataset.require_instructions(query_ids)
     dev_split = _dev_split(dataset, options)
     base = find_model(options.setting("model"), options.trust_remote_code)
-    view = choose_view(options.view, base, "compact")
+    view = choose_view(options.view, base, "compact", dataset.manifest.settings_of(name))
     note = {
         "kind": options.kind,
-        "view": view,
-        "view_version": view_version(view),
+        **view_record(view),
         "instruction": options.instruction,
         "base_model": base.record(),
         "dataset": dataset.fingerprint(instructions=options.instruction),

@@ -146,5 +146,5 @@ def test_drops_and_tools_that_nobody_called(tmp_path):
     ]
     found = convert_rows(tmp_path, rows)
     assert found.reasons == [(2, "ambiguous_tool"), (3, "no_call"), (4, "unknown_tool")]
-    assert [json.loads(found.tools[i]["text"]) for grades in found.labels.values() for i in grades] == [books]
+    assert [json.loads(found.tools[i]["text"]) for grades in found.labels.values() for i in grades] == [books, WEATHER]
     assert len(found.tools) == 4

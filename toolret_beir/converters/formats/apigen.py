@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip
-from toolret_beir.converters.formats.calls import Call, OfferedTools
+from toolret_beir.converters.formats.calls import OfferedTools
+from toolret_beir.converters.formats.conversation import Call
 
 
 def _query(row: Row, context: Context) -> Iterator[Example]:
-    offer = OfferedTools(row.items_of("tools"), context)
+    offer = OfferedTools.of_records(row.items_of("tools"), context)
     calls = [Call.from_record(answer, "answers") for answer in row.items_of("answers")]
     if not calls:
         raise Skip("no_call", "no tool is called")

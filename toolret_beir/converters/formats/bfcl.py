@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_list, as_object
-from toolret_beir.converters.formats.calls import Call, OfferedTools
+from toolret_beir.converters.formats.calls import OfferedTools
+from toolret_beir.converters.formats.conversation import Call
 
 _NOT_SINGLE_TURN = ("multi_turn", "memory", "web_search", "format_sensitivity")
 
@@ -22,7 +23,7 @@ def _answer(row: Row, context: Context) -> list[Example]:
 
 
 def _question(row: Row, context: Context) -> Iterator[Example]:
-    offer = OfferedTools(row.items_of("function"), context, "function")
+    offer = OfferedTools.of_records(row.items_of("function"), context, "function")
     category = _category(row)
     calls = [call for pending in context.claim(("answer", row.key("id"))) for call in pending.value]
     if not calls:

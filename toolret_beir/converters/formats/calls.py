@@ -1,62 +1,63 @@
 """From the calls that a model made to the tools that it meant."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from toolret_beir.converters.formats.base import Context, Skip, as_object
+from toolret_beir.converters.formats.conversation import Call, first_text
+from toolret_beir.converters.formats.definitions import cleaned, outline
 from toolret_beir.core.literals import structure_of
 from toolret_beir.core.records import Tool
-from toolret_beir.dataset.views import tool_parameters, unwrap_function
-
-
-@dataclass(frozen=True)
-class Call:
-    name: str
-    arguments: frozenset[str] = frozenset()
-
-    @classmethod
-    def from_record(cls, record: Any, column: str) -> "Call":
-        """Read `{"name": ..., "arguments": ...}` and its OpenAI and Anthropic relatives."""
-        fields = unwrap_function(as_object(record, column))
-        if not isinstance(name := fields.get("name"), str):
-            raise Skip("malformed", f"a call in `{column}` has no name")
-        arguments = fields.get("arguments") or fields.get("input") or fields.get("parameters")
-        arguments = structure_of(arguments) if isinstance(arguments, str) else arguments
-        return cls(name, frozenset(arguments if isinstance(arguments, dict) else ()))
+from toolret_beir.dataset.compact import unwrap_function
 
 
 class OfferedTools:
     """The tools that a row offers. All of them join the corpus, called or not."""
 
-    def __init__(self, records: Iterable[Any], context: Context, column: str = "tools") -> None:
-        self.context = context
+    def __init__(self, named: Iterable[tuple[str, Tool]], context: Context, *, remembers: bool = False) -> None:
+        """If it `remembers`, a call may also mean a tool that an earlier row offered."""
+        self.context, self.remembers = context, remembers
         self.by_name: dict[str, list[Tool]] = {}
-        for record in records:
-            fields = unwrap_function(as_object(record, column))
-            tool = context.add_tool(fields)
-            named = self.by_name.setdefault(str(fields.get("name") or fields.get("tool_name") or "").strip(), [])
-            if tool not in named:
-                named.append(tool)
-        self.tools = tuple(tool for named in self.by_name.values() for tool in named)
+        for name, tool in named:
+            if tool not in (same_name := self.by_name.setdefault(name, [])):
+                same_name.append(tool)
+        self.tools = tuple(dict.fromkeys(tool for same_name in self.by_name.values() for tool in same_name))
+
+    @classmethod
+    def of_records(cls, records: Iterable[Any], context: Context, column: str = "tools") -> "OfferedTools":
+        """For a published dataset, where each distinct record is a tool of its own."""
+        unwrapped = [cleaned(unwrap_function(as_object(record, column))) for record in records]
+        return cls(zip(map(callable_name, unwrapped), map(context.add_tool, unwrapped), strict=True), context)
 
     def labels(self, calls: Iterable[Call]) -> dict[Tool, int]:
-        return {self._resolve(call): 1 for call in calls}
+        return {self.resolve(call): 1 for call in calls}
 
-    def _resolve(self, call: Call) -> Tool:
-        named = self.by_name.get(call.name.strip()) or self.context.lookup(call.name)
-        if not named:
-            hint = "" if self.by_name else "; pass the tools with --tools FILE"
-            raise Skip("unknown_tool", f"{call.name!r} is called but not offered{hint}")
+    def resolve(self, call: Call) -> Tool:
+        named = (not call.server and self.by_name.get(call.name)) or self._named(call)
         if len(named) == 1:
             return named[0]
-        fitting = [tool for tool in named if call.arguments <= _parameter_names(tool)]
+        if not named:
+            raise self.context.unknown_tool(call.name, offered=bool(self.by_name))
+        fitting = [tool for tool in named if call.argument_names() <= outline(structure_of(tool.text))[1]]
         if len(fitting) != 1:
             raise Skip(
                 "ambiguous_tool", f"{len(named)} tools are called {call.name!r}, and the arguments do not decide"
             )
         return fitting[0]
 
+    def _named(self, call: Call) -> list[Tool]:
+        name, context = call.name.strip(), self.context
+        if call.server:
+            on_server = [tool for tool in self.by_name.get(name, ()) if tool.metadata.get("server") == call.server]
+            if found := on_server or context.lookup(f"{call.server}/{name}"):
+                return found
+        for spelling in (name, name.removeprefix("functions.").removeprefix("default_api.")):
+            if found := self.by_name.get(spelling) or context.lookup(spelling):
+                return found
+        if call.built_in:
+            return [context.add_definition({"name": name})]
+        return context.toolbox.last_offered(name) if self.remembers else []
 
-def _parameter_names(tool: Tool) -> set[str]:
-    return {name for name, _ in tool_parameters(structure_of(tool.text))}
+
+def callable_name(record: dict[str, Any]) -> str:
+    return first_text(record, ("name", "tool_name", "api_name")).strip()

@@ -3,48 +3,69 @@
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from toolret_beir.converters.formats.base import Context, FileKind, Row, Skip, as_object
-from toolret_beir.core.literals import structure_of
+from toolret_beir.converters.formats.logs import path_to_messages
+from toolret_beir.core.literals import structure_of, value_at
 from toolret_beir.core.records import Tool
 
 # Only these are copied from a tool, so that launch settings and their secrets cannot reach the corpus.
 _TOOL_FIELDS = ("name", "title", "description", "inputSchema", "input_schema", "outputSchema", "annotations")
 _MAX_WRAPPERS = 4
+_NUMBERED = re.compile(r"(.*?)[-_ .]*(page[-_ ]?)?\d+", re.IGNORECASE)
+_NAMES_NO_SERVER = re.compile(r"((mcp|tools?|list|reply|result|response|servers?)[-_ .]*)*", re.IGNORECASE)
+
+
+class _Page(NamedTuple):
+    server: str
+    tools: list[Any]
+    has_next: bool
 
 
 def _reply(row: Row, context: Context) -> Iterator[Tool]:
-    listed = list(_listed_tools(row.original))
-    if not listed:
+    pages = list(_pages(row.original))
+    if not any(page.tools for page in pages) and ("page", _server_of_file(context, True)) not in context.warnings:
         raise Skip("no_label", "it lists no tools; save the server's reply to tools/list")
-    for server, item in listed:
-        fields = as_object(item, "tools")
-        name = Row(fields).key("name")
-        tool = context.add_tool({key: value for key, value in fields.items() if key in _TOOL_FIELDS})
-        context.register(tool, name)
-        if server:
-            tool.metadata.setdefault("server", server)
-            context.register(tool, f"{server}/{name}", f"mcp__{server}__{name}")
-        yield tool
+    for page in pages:
+        server = page.server or _server_of_file(context, page.has_next)
+        missing = (
+            f"{context.file}: the last page has a nextCursor, so tools are missing. Fetch the rest with that cursor."
+        )
+        if not page.has_next or ("page", server) not in context.warnings:
+            context.warnings["page", server] = missing if page.has_next else None
+        for item in page.tools:
+            fields = as_object(item, "tools")
+            record = {key: value for key, value in fields.items() if key in _TOOL_FIELDS}
+            yield context.list_tool(record, server, Row(fields).key("name"))
 
 
-def _listed_tools(node: Any, server: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
-    """Each tool with its server's name, inside a JSON-RPC reply or a collection of replies."""
+def _server_of_file(context: Context, has_next: bool) -> str:
+    """A bare reply's server is the name of its file, less any page number, or else that of its folder."""
+    name = re.sub(r"(\.\w+)?(\.gz)?$", "", context.file.name, count=1)
+    if (paged := _NUMBERED.fullmatch(name)) and (paged[2] or has_next or ("page", paged[1]) in context.warnings):
+        name = paged[1]
+    return context.file.parent.name if _NAMES_NO_SERVER.fullmatch(name) else name
+
+
+def _pages(node: Any, server: str = "", depth: int = 0, in_a_reply: bool = False) -> Iterator[_Page]:
+    """Each list of tools, inside a JSON-RPC reply or a collection of replies."""
     if isinstance(node, list) and depth < _MAX_WRAPPERS:
         for item in node:
-            yield from _listed_tools(item, server, depth + 1)
+            yield from _pages(item, server, depth + 1)
     if not isinstance(node, dict) or depth > _MAX_WRAPPERS:
         return
-    server = str(node.get("server_name") or node.get("name") or server)
+    server = str(node.get("server_name") or value_at(node, ("serverInfo", "name")) or node.get("name") or server)
+    server = node["server"] if isinstance(node.get("server"), str) else server
     for key, value in node.items():
-        value = structure_of(value) if isinstance(value, str) and key.lower() in ("tools", "result") else value
+        is_wrapper = key.lower() in ("tools", "result")
+        value = structure_of(value) if isinstance(value, str) and is_wrapper else value
         if key.lower() == "tools" and isinstance(value, list):
             has_schema = any(isinstance(item, dict) and item.keys() & {"inputSchema", "input_schema"} for item in value)
-            if has_schema or holds_launch_settings(node):
-                yield from ((server, item) for item in value)
+            if has_schema or in_a_reply or "nextCursor" in node or not value or holds_launch_settings(node):
+                yield _Page(server, value, bool(node.get("nextCursor") or node.get("next_cursor")))
         else:
-            yield from _listed_tools(value, server if key.lower() in ("tools", "result") else key, depth + 1)
+            yield from _pages(value, server if is_wrapper else key, depth + 1, key.lower() == "result")
 
 
 def holds_launch_settings(node: Any, depth: int = 0) -> bool:
@@ -59,11 +80,9 @@ def holds_launch_settings(node: Any, depth: int = 0) -> bool:
 
 
 def _fits(row: Row, file: PurePosixPath) -> bool:
-    return (
-        (row.get("tools") == [] and "query" not in row)
-        or holds_launch_settings(row.original)
-        or any(_listed_tools(row.original))
-    )
+    lists_tools = any(page.tools or "query" not in row for page in _pages(row.original))
+    # A log in an unknown layout lists tools too, and must not pass for a catalogue.
+    return (lists_tools or holds_launch_settings(row.original)) and path_to_messages(row.original) is None
 
 
 FILE_KINDS = [FileKind("mcp", _reply, (), has_queries=False, fits=_fits)]

@@ -6,10 +6,15 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_grade
+from toolret_beir.converters.formats.calls import OfferedTools, callable_name
+from toolret_beir.converters.formats.conversation import ARGUMENTS, Call, first, first_text
+from toolret_beir.converters.formats.definitions import cleaned
+from toolret_beir.converters.formats.logs import path_to_messages
+from toolret_beir.converters.formats.logs.offers import definitions_in
 from toolret_beir.converters.formats.mcp import holds_launch_settings
 from toolret_beir.core.literals import nests_too_deep, structure_of
 from toolret_beir.core.records import Tool
-from toolret_beir.dataset.views import unwrap_function
+from toolret_beir.dataset.compact import tool_description, unwrap_function
 
 
 def _query(row: Row, context: Context) -> Iterator[Example]:
@@ -34,14 +39,34 @@ def _tools(cell: Any, context: Context) -> Iterator[Tool]:
         for item in cell:
             yield from _tools(item, context)
     elif isinstance(cell, dict):
-        yield context.add_tool(cell)
+        yield _tool_of_object(cell, context)
     elif cell is not None:
         yield context.find(Row(tool=cell).key("tool"))
+
+
+def _tool_of_object(fields: dict[str, Any], context: Context) -> Tool:
+    """An object in a label's cell is a call, which names a tool of the catalogue, unless it describes a tool."""
+    inner, catalogue = unwrap_function(fields), OfferedTools((), context)
+    arguments = first(inner, ARGUMENTS)
+    is_schema = isinstance(arguments, dict) and (
+        "properties" in arguments or all(isinstance(v, dict) for v in arguments.values())
+    )
+    if not tool_description(inner):
+        try:
+            return catalogue.resolve(Call.from_record(fields, "tool"))
+        except Skip as skip:
+            if skip.reason != "unreadable_call" and not inner.keys().isdisjoint(ARGUMENTS) and not is_schema:
+                raise
+    return next(iter(context.listed_as(inner, "")), None) or context.add_tool(cleaned(inner))
 
 
 def _listed_tool(row: Row, context: Context) -> Iterator[Tool]:
     if holds_launch_settings(row.original):
         raise Skip("malformed", "it holds a server's launch settings, which are no tool")
+    if _is_provider_entry(row):
+        entries = definitions_in(row.original)
+        yield from (context.list_tool(record, server, callable_name(record)) for server, record in entries)
+        return
     fields = Row(unwrap_function(row))
     keys = [fields.key(column) for column in ("id", "name") if fields.get(column) not in (None, "")]
     if not keys:
@@ -52,7 +77,7 @@ def _listed_tool(row: Row, context: Context) -> Iterator[Tool]:
         # Headers such as `Name` are lowered, and keys such as `inputSchema` keep their spelling.
         spelled = {key.lower(): key for key in unwrap_function(row.original) if not key.istitle() and not key.isupper()}
         record = {spelled.get(key, key): _unpacked(value) for key, value in fields.items() if key != "id"}
-        tool = context.add_tool(record)
+        tool = context.list_tool(record, first_text(record, ("server", "server_name")), keys[-1])
     if "id" in fields:
         tool.metadata.setdefault("original_id", keys[0])
     context.register(tool, *keys)
@@ -63,17 +88,23 @@ def _unpacked(value: Any) -> Any:
     return structure_of(value) if isinstance(value, str) else value
 
 
+def _is_provider_entry(row: Row) -> bool:
+    """Whether a row is an entry of a request's `tools` that is no plain definition."""
+    wrapped = row.original.keys() & {"toolSpec", "functionDeclarations", "function_declarations"}
+    return bool(wrapped) or row.get("type") == "mcp"
+
+
 def _is_listed_tool(row: Row, file: PurePosixPath) -> bool:
     fields = unwrap_function(row).keys()
     described = fields & {"description", "text", "parameters", "input_schema", "inputschema"}
-    return bool(fields & {"id", "name"}) and bool(described)
+    is_plain = bool(fields & {"id", "name"}) and bool(described)
+    return _is_provider_entry(row) or (is_plain and path_to_messages(row.original) is None)
 
 
 def _tool_map(row: Row, context: Context) -> Iterator[Tool]:
     for name, value in row.original.items():
-        tool = context.add_tool({"name": name} | (value if isinstance(value, dict) else {"description": value}))
-        context.register(tool, name)
-        yield tool
+        record = {"name": name} | (value if isinstance(value, dict) else {"description": value})
+        yield context.list_tool(record, "", name)
 
 
 def _is_tool_map(row: Row, file: PurePosixPath) -> bool:

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_grade, as_object
 from toolret_beir.core.literals import structure_of
 from toolret_beir.core.records import Tool
-from toolret_beir.dataset.views import tool_name
+from toolret_beir.dataset.compact import tool_name
 
 
 def _tool(row: Row, context: Context) -> Iterator[Tool]:

@@ -10,7 +10,8 @@ from toolret_beir.converters.pipeline.merging import (
     merge_tools,
     replace_lone_surrogates,
 )
-from toolret_beir.converters.pipeline.reading import Source
+from toolret_beir.converters.pipeline.source import Source
+from toolret_beir.converters.pipeline.tool_versions import settle_versions
 from toolret_beir.core.records import Hit, NegativeRow, Qrels, positives, split_precedence
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
@@ -22,9 +23,10 @@ from toolret_beir.support.progress import log
 class DatasetBuilder:
     """The sources' tools and queries. Queries may be removed from `merged` before `dataset` is called."""
 
-    def __init__(self, sources: list[Source]) -> None:
+    def __init__(self, sources: list[Source], *, latest_versions: bool = False) -> None:
         self.manifest = Manifest(sources=[source.record for source in sources])
         self._count_change("renamed_ids", repair_ids(sources))
+        self._count_change("older_tool_versions", settle_versions(sources, keep_latest=latest_versions))
         self.tools = merge_tools(sources)
         self.merged: dict[str, MergedQuery] = merge_queries(sources)
 

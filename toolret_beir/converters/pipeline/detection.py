@@ -1,20 +1,25 @@
 """Telling what a file holds from its first records."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 from toolret_beir.converters.formats import FILE_KINDS, table
 from toolret_beir.converters.formats.base import FileKind, Row
+from toolret_beir.converters.formats.logs import path_to_messages
 from toolret_beir.converters.pipeline.source_spec import column_name
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.literals import structure_of, value_at
 from toolret_beir.sources.json_stream import Numbered, Unreadable
 from toolret_beir.sources.locating import SourceFile
 from toolret_beir.sources.records import read_records
+from toolret_beir.sources.yaml_documents import NotYaml
 from toolret_beir.support.progress import log
 
 _SAMPLE = 20
@@ -50,7 +55,15 @@ class RecordFile:
             self._names[keys] = self._our_names(keys)
         row = Row(zip(self._names[keys], record.values(), strict=True))
         row.original = record
+        for ours, path in self._paths:
+            if (value := _value_under(record, path)) is not None:
+                row[ours] = value
+                self.columns_seen.add(path)
         return row
+
+    @cached_property
+    def _paths(self) -> list[tuple[str, str]]:
+        return [(ours, theirs) for ours, theirs in self.renames.items() if "." in theirs and ours in self.kind.columns]
 
     def has_columns(self, record: Any) -> bool:
         return isinstance(record, dict) and self.row(record).keys() >= set(self.kind.required)
@@ -81,13 +94,32 @@ class RecordFile:
         return ["qid", "query_text"] if ".query." in self.file.name.name and cells[0].isdigit() else None
 
 
+def _value_under(value: Any, path: str) -> Any:
+    """Follow a dotted path, whose steps are matched as the names of columns are. A key may hold dots itself."""
+    value = structure_of(value) if isinstance(value, str) else value
+    if isinstance(value, list):
+        index, _, rest = path.partition(".")
+        member = value_at(value, [index.replace("_", "-")])
+        return _value_under(member, rest) if rest else member
+    for key, member in value.items() if isinstance(value, dict) else ():
+        if (name := column_name(key)) == path:
+            return member
+        if path.startswith(f"{name}.") and (found := _value_under(member, path[len(name) + 1 :])) is not None:
+            return found
+    return None
+
+
 def detect(file: SourceFile, format: str | None, renames: dict[str, str], is_catalogue: bool) -> RecordFile:
     if is_catalogue:
         kinds = [kind for kind in FILE_KINDS if not kind.has_queries]
     else:
         kinds = [kind for kind in FILE_KINDS if format in (None, kind.format)]
     candidates = [RecordFile(file, kind, renames) for kind in kinds]
-    sample = [record for _, record in islice(candidates[0].records(), _SAMPLE)]
+    try:
+        sample = [record for _, record in islice(candidates[0].records(), _SAMPLE)]
+    except NotYaml as error:
+        # A folder's YAML files are as often templates and settings as they are data.
+        raise Unrecognised(str(error)) from None
     if not sample:
         raise Unrecognised(f"{file.path} holds no records. Check that it was saved whole.")
 
@@ -164,6 +196,8 @@ def _explain(candidates: list[RecordFile], sample: list[Any], format: str | None
     opening = f"{path} is not in {expected}. Its columns: {columns[:400]}."
     if len(sample) == 1 and len(record) > 12 and RecordFile(candidates[0].file, table.TOOL_MAP, {}).fits(record):
         return f"{opening} It looks like a map from tool names to descriptions: pass it as --tools."
+    if messages := path_to_messages(record):
+        return f"{opening} It has messages under {messages}: add --column {shlex.quote(f'messages={messages}')}."
     missing = [name for name in nearest.kind.required if name not in nearest.row(record)]
     if missing and (nearness(nearest) or format):
         flags = " ".join(f"--column {name}=YOURS" for name in missing)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Iterable, Mapping
 
-from toolret_beir.converters.pipeline.reading import Source
+from toolret_beir.converters.pipeline.source import Source
 from toolret_beir.core.literals import encodable
 from toolret_beir.core.wording import counted
 from toolret_beir.support.progress import log

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from toolret_beir.converters.formats.base import Example, Skip
-from toolret_beir.converters.pipeline.reading import Origin, Source
+from toolret_beir.converters.pipeline.source import Origin, Source
 from toolret_beir.core.ids import query_id
 from toolret_beir.core.literals import encodable, map_strings
 from toolret_beir.core.records import Query, Tool, split_precedence
@@ -27,6 +27,7 @@ class MergedQuery:
 
     def query(self, identifier: str) -> Query:
         metadata: dict[str, Any] = {"sources": []}
+        offered: dict[Tool, None] = {}
         for source, origin, example in self.parts:
             place: dict[str, Any] = {"source": source.record.name, "file": origin.file, "row": origin.row}
             if example.turn is not None:
@@ -35,9 +36,11 @@ class MergedQuery:
                 metadata["sources"].append(place)
             for key, value in (example.metadata or {}).items():
                 metadata.setdefault(key, value)
-        offers = (example.offered for _, _, example in self.parts if len(example.offered) <= _LONGEST_OFFER)
-        if offered := list(dict.fromkeys(tool.id for offer in offers for tool in offer)):
-            metadata["offered"] = offered
+            if len(example.offered) <= _LONGEST_OFFER:
+                offered |= dict.fromkeys(example.offered)
+            example.offered = ()  # As with labels, two copies would take too much memory.
+        if offered:
+            metadata["offered"] = tuple([tool.id for tool in offered])
         return Query(id=identifier, text=self.text, metadata=metadata)
 
     def given_split(self) -> str | None:
@@ -50,12 +53,22 @@ class MergedQuery:
         The examples give their labels up, since two copies would be a tenth of a large conversion's memory.
         """
         by_split: dict[str, dict[str, int]] = {}
+        withdrawn = self._withdrawn() if len(self.parts) > 1 else ()
         for _, _, example in self.parts:
             grades = by_split.setdefault((example.id and example.split) or split, {})
             for tool, grade in example.labels.items():
-                grades[tool.id] = max(grade, grades.get(tool.id, grade))
+                if tool not in withdrawn:
+                    grades[tool.id] = max(grade, grades.get(tool.id, grade))
             example.labels.clear()
         return by_split
+
+    def _withdrawn(self) -> set[Tool]:
+        """In a log of requests, one row shows a call, and only a later one that it failed and was replaced."""
+        examples = [example for _, _, example in self.parts]
+        if replaced := {tool for example in examples for tool in example.replaced}:
+            replaced -= {tool for example in examples for tool in example.labels if tool not in example.unproven}
+        # Two runs of one request may each have replaced the other's tool.
+        return replaced if any(example.labels.keys() - replaced for example in examples) else set()
 
     def given_negatives(self) -> list[str]:
         return list(dict.fromkeys(tool.id for _, _, example in self.parts for tool in example.negatives))
@@ -64,7 +77,7 @@ class MergedQuery:
 def merge_tools(sources: list[Source]) -> dict[str, Tool]:
     tools: dict[str, Tool] = {}
     for source in sources:
-        for tool in (*source.context.by_own_id.values(), *source.context.by_content_id.values()):
+        for tool in source.context.tools():
             names = tools.setdefault(tool.id, tool).metadata.setdefault("sources", [])
             if source.record.name not in names:
                 names.append(source.record.name)

@@ -1,136 +1,40 @@
-"""Running each source's files through their converters, and accounting for every row."""
+"""Opening the sources, and reading them in an order that lets queries refer to tools."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
-from toolret_beir.converters.formats.base import Context, Example, Skip, as_object
+from toolret_beir.converters.formats.base import Context
+from toolret_beir.converters.formats.toolbox import Toolbox
 from toolret_beir.converters.pipeline.detection import RecordFile, Unrecognised, detect
-from toolret_beir.converters.pipeline.own_splits import split_of_row, splits_of_files
+from toolret_beir.converters.pipeline.ignored_tools import IgnoredTools
+from toolret_beir.converters.pipeline.own_splits import splits_of_files
+from toolret_beir.converters.pipeline.source import Source
 from toolret_beir.converters.pipeline.source_spec import SourceSpec
-from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.errors import UsageError
 from toolret_beir.core.literals import encodable
-from toolret_beir.core.records import Drop
-from toolret_beir.core.wording import counted
-from toolret_beir.dataset.manifest import FileRecord, SourceRecord
-from toolret_beir.sources.json_stream import Unreadable
+from toolret_beir.dataset.manifest import SourceRecord
 from toolret_beir.sources.known import KNOWN_SOURCES
 from toolret_beir.sources.locating import SourceFile, SourceFiles, locate
-from toolret_beir.support.files import file_sha256
 from toolret_beir.support.progress import log, track
 
 
-class Origin(NamedTuple):
-    file: str
-    row: int
-
-
-@dataclass
-class Source:
-    record: SourceRecord
-    tables: list[RecordFile]
-    context: Context
-    strict: bool
-    examples: list[tuple[Origin, Example]] = field(default_factory=list)
-    skips: list[tuple[Origin, Skip]] = field(default_factory=list)
-
-    @property
-    def has_queries(self) -> bool:
-        return any(table.kind.has_queries for table in self.tables)
-
-    def read(self, table: RecordFile, file_split: str | None, advance: Callable[[int], None]) -> None:
-        context, name = self.context, str(table.file.name)
-        context.file = table.file.name
-        count = 0
-        for number, record in table.records(advance):
-            count += 1
-            context.origin = origin = Origin(name, number)
-            try:
-                if isinstance(record, Unreadable):
-                    raise Skip("malformed", record.problem)
-                row = table.row(as_object(record, "the row"))
-                outcomes = list(table.kind.convert(row, context))
-                split = (split_of_row(row) if table.kind.has_queries else None) or file_split
-            except Skip as skip:
-                outcomes = [Skip(skip.reason, skip.detail)]
-            except RecursionError:
-                outcomes = [Skip("malformed", "it nests too deep")]
-            if not outcomes and table.kind.has_queries:
-                outcomes = [Skip("no_call", "it has no user turn")]
-            for outcome in outcomes:
-                if isinstance(outcome, Example):
-                    outcome.split = outcome.split or split
-                    self.examples.append((origin, outcome))
-                elif isinstance(outcome, Skip):
-                    self.skip(origin, outcome)
-        self.record.files.append(FileRecord(name, file_sha256(table.file.path), count))
-        self.record.rows_read += count
-
-    def skip(self, origin: Origin, skip: Skip) -> None:
-        if self.strict and skip.is_fault:
-            raise ToolretError(f"{self._place(origin)}: {skip.detail}. Fix the row, or leave out --strict to drop it.")
-        self.skips.append((origin, skip))
-
-    def drop_unclaimed_rows(self) -> None:
-        for pending in chain.from_iterable(self.context.pending.values()):
-            if pending.skip or not pending.claimed:
-                self.skip(
-                    pending.origin, pending.skip or Skip("unknown_query", "the query that it refers to was not read")
-                )
-
-    def require_output(self) -> None:
-        gave_something = bool(self.examples) if self.has_queries else self.record.rows_read > len(self.skips)
-        if gave_something:
-            return
-        reason, count = Counter(skip.reason for _, skip in self.skips).most_common(1)[0]
-        origin, skip = next(pair for pair in self.skips if pair[1].reason == reason)
-        raise ToolretError(
-            f"{self.record.name} gave nothing. The commonest reason is {reason} ({counted(count, 'time')}), first at "
-            f"{self._place(origin)}: {skip.detail}. Check the file, --format and --column."
-        )
-
-    def account(self) -> Iterator[Drop]:
-        """Fill in the row counts, and yield the drop log: one entry for a dropped row, one for each dropped turn."""
-        used = {origin for origin, _ in self.examples}
-        by_row: dict[Origin, list[Skip]] = {}
-        for origin, skip in self.skips:
-            by_row.setdefault(origin, []).append(skip)
-        reasons: Counter[str] = Counter()
-        for origin, skips in sorted(by_row.items()):
-            if origin not in used:
-                # A fault explains the drop best, and a turn with no call least.
-                leading = min(skips, key=lambda skip: (not skip.is_fault, skip.reason == "no_call"))
-                details = dict.fromkeys(skip.detail for skip in skips if skip is leading or skip.reason != "no_call")
-                skips = [Skip(leading.reason, "; ".join(details))]
-                reasons[leading.reason] += 1
-            else:
-                self.record.faulty_turns += sum(skip.is_fault for skip in skips)
-            for skip in skips:
-                yield Drop(
-                    source=self.record.name,
-                    file=origin.file,
-                    row=origin.row,
-                    turn=skip.turn,
-                    reason=skip.reason,
-                    detail=encodable(skip.detail),
-                )
-        self.record.rows_dropped = reasons.total()
-        self.record.rows_used = self.record.rows_read - reasons.total()
-        self.record.drop_reasons = dict(sorted(reasons.items()))
-
-    def _place(self, origin: Origin) -> str:
-        path = next(table.file.path for table in self.tables if str(table.file.name) == origin.file)
-        return f"{path}, row {origin.row}"
+@dataclass(frozen=True)
+class ReadingRules:
+    history: bool = False
+    strict: bool = False
+    ignored_tools: IgnoredTools = field(default_factory=IgnoredTools)
 
 
 def read_sources(
-    specs: Sequence[SourceSpec], catalogues: Sequence[SourceSpec] = (), *, history: bool = False, strict: bool = False
+    specs: Sequence[SourceSpec], catalogues: Sequence[SourceSpec] = (), rules: ReadingRules | None = None
 ) -> list[Source]:
-    sources = [_open(spec, history, strict, is_catalogue=False) for spec in specs]
-    sources += [_open(spec, history, strict, is_catalogue=True) for spec in catalogues]
+    rules, toolbox = rules or ReadingRules(), Toolbox()
+    sources = [
+        _open(spec, Context(rules.history, rules.ignored_tools, toolbox), rules.strict, is_catalogue=is_catalogue)
+        for group, is_catalogue in ((specs, False), (catalogues, True))
+        for spec in group
+    ]
     _check_renames([*specs, *catalogues], sources)
     names: set[str] = set()
     for source in sources:
@@ -148,13 +52,15 @@ def read_sources(
     with track("Reading the sources", sum(table.file.path.stat().st_size for _, table in work)) as advance:
         for source, table in sorted(work, key=lambda item: item[1].kind.has_queries):
             source.read(table, file_splits.get(table.file), advance)
+    toolbox.tell_servers_apart()
+    rules.ignored_tools.remove_from(sources)
     for source in sources:
         source.drop_unclaimed_rows()
-        source.require_output()
+        source.check_output()
     return sources
 
 
-def _open(spec: SourceSpec, history: bool, strict: bool, *, is_catalogue: bool) -> Source:
+def _open(spec: SourceSpec, context: Context, strict: bool, *, is_catalogue: bool) -> Source:
     renames, located = spec.renames(), locate(spec.path)
     tables: list[RecordFile] = []
     skipped: dict[SourceFile, Unrecognised] = {}
@@ -174,7 +80,7 @@ def _open(spec: SourceSpec, history: bool, strict: bool, *, is_catalogue: bool) 
     record = _describe(spec, located, tables, is_catalogue)
     for file, problem in skipped.items():
         record.skipped_files[str(file.name)] = encodable(str(problem).replace(str(file.path), str(file.name)))
-    return Source(record, tables, Context(history=history), strict)
+    return Source(record, tables, context, strict)
 
 
 def _describe(spec: SourceSpec, located: SourceFiles, tables: list[RecordFile], is_catalogue: bool) -> SourceRecord:

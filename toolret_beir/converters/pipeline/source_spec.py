@@ -1,6 +1,7 @@
 """What the user says of one source."""
 
 import re
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -30,5 +31,6 @@ class SourceSpec(Struct, forbid_unknown_fields=True, kw_only=True):
         return {column_name(ours): column_name(theirs) for ours, theirs in pairs.items()}
 
 
+@lru_cache(maxsize=4096)
 def column_name(key: str) -> str:
     return re.sub(r"[\s-]+", "_", key.strip().lower())

@@ -9,7 +9,7 @@ import Stemmer
 
 from toolret_beir.core.literals import structure_of
 from toolret_beir.core.records import Tool
-from toolret_beir.dataset.views import split_words, tool_description, tool_names, tool_parameters
+from toolret_beir.dataset.compact import split_words, tool_description, tool_names, tool_parameters
 
 Words = tuple[str, ...]
 

@@ -6,7 +6,8 @@ from pathlib import PurePosixPath
 
 from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_object
 from toolret_beir.converters.formats.calls import OfferedTools
-from toolret_beir.converters.formats.dialogue import Turn, dialogue_examples
+from toolret_beir.converters.formats.conversation import AssistantText, Event, UserText
+from toolret_beir.converters.formats.dialogue import dialogue_examples
 from toolret_beir.converters.formats.toolace.call_syntax import find_calls
 from toolret_beir.converters.formats.toolace.notations import read_tools
 
@@ -14,22 +15,25 @@ _PACKED = ("Role definition:", "角色定义")
 _HISTORY_START = re.compile(r"Historical dialog data is as follows:|历史对话数据如下[:：]")
 _HISTORY_END = re.compile(r"Please continue your answer given the historical dialog|请根据给定的历史对话数据")
 _SPEAKER = re.compile(r"^ *(Inquirer|Response assistant|用户|助手)[:：]", re.MULTILINE)
-_OTHER_CHAT_STYLES = re.compile(r"<tools>|<tool_call>|'from': '(human|gpt|function_call)'")
+_OTHER_CHAT_STYLES = re.compile(
+    r"<tools>|<tool_call>|<functioncall>|\[TOOL_CALLS\]|'from': '(human|gpt|function_call)'"
+)
 
 
 def _dialogue(row: Row, context: Context) -> Iterator[Example | Skip]:
-    offer = OfferedTools(read_tools(str(row.get("system") or "")), context, "system")
-    turns: list[Turn] = []
+    offer = OfferedTools.of_records(read_tools(str(row.get("system") or "")), context, "system")
+    events: list[Event] = []
     for number, item in enumerate(row.items_of("conversations"), 1):
         message = as_object(item, "conversations")
         speaker, said = str(message.get("from")).strip().lower(), str(message.get("value") or "")
         if speaker in ("user", "human"):
-            turns.append(Turn(number, _unpack(said)))
-        elif speaker in ("assistant", "gpt") and turns:
-            turns[-1].calls += find_calls(said, offer.by_name)
+            events.append(UserText(_unpack(said), number))
+        elif speaker in ("assistant", "gpt") and events:
+            events += [*find_calls(said, offer.by_name), AssistantText(said)]
         elif speaker not in ("assistant", "gpt", "tool", "system"):
             raise Skip("malformed", f"message {number} is from {speaker[:40]!r}, not from user, assistant or tool")
-    yield from dialogue_examples(turns, offer, context.history)
+    # Each of its dialogues is written around one task.
+    yield from dialogue_examples(events, offer, joins_all=True)
 
 
 def _unpack(said: str) -> str:

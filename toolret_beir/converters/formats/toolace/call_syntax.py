@@ -7,7 +7,7 @@ What they share is an offered name in call position: after an opening bracket or
 import re
 from collections.abc import Iterable
 
-from toolret_beir.converters.formats.calls import Call
+from toolret_beir.converters.formats.conversation import Call
 
 _OPENERS, _CLOSERS = "([{<", ")]}>"
 _THINKING = re.compile(r"\A\s*<cot>.*?</cot>", re.DOTALL)

@@ -1,0 +1,173 @@
+"""MCP servers, OpenAPI files, and the identity of a tool across catalogues and logs."""
+
+import json
+
+import pytest
+
+import toolret_beir as tb
+from tests.helpers.samples import convert, convert_rows, snapshot, write_jsonl
+
+SCHEMA = {"type": "object", "properties": {"words": {"type": "string"}}}
+FIND = {"name": "find", "description": "Finds a note."}
+
+
+def reply(*tools, **more):
+    return {"jsonrpc": "2.0", "id": 1, "result": {"tools": list(tools)} | more}
+
+
+def dialogue(text, name, *tools):
+    messages = [{"role": "user", "content": text}, {"role": "assistant", "function_call": {"name": name}}]
+    return {"messages": messages, "tools": list(tools)}
+
+
+def servers_by_query(found):
+    servers = {tool_id: tool["metadata"].get("server") for tool_id, tool in found.tools.items()}
+    return {found.queries[query]["text"]: [servers[i] for i in grades] for query, grades in found.labels.items()}
+
+
+@pytest.mark.parametrize("name", ["find", "mcp__my_notes__find", "my-notes_find", "mcp_my-notes_find", "my-notes.find"])
+@pytest.mark.parametrize("offered", [False, True])
+def test_a_logs_tool_is_the_catalogues(tmp_path, name, offered):
+    listed = FIND | {"inputSchema": SCHEMA, "annotations": {"readOnlyHint": True}}
+    strict = FIND | {"name": name, "parameters": SCHEMA | {"required": ["words"]}, "strict": True}
+    catalogue = write_jsonl(tmp_path / "my-notes.json", [reply(listed)])
+    found = convert_rows(tmp_path, [dialogue("Look", name, *[strict] * offered)], tools=catalogue)
+    assert [json.loads(tool["text"]) for tool in found.tools.values()] == [listed]
+    assert servers_by_query(found) == {"Look": ["my-notes"]}
+
+
+def test_two_servers_tools_stay_two_even_if_they_are_the_same(tmp_path):
+    for server in ("home", "work"):
+        write_jsonl(tmp_path / "servers" / server / "tools.json", [reply(FIND)])
+    rows = [dialogue("Mine", "mcp__home__find"), dialogue("Ours", "work_find"), dialogue("Any", "find")]
+    found = convert_rows(tmp_path, [*rows, dialogue("Theirs", "mcp__club__find")], tools=tmp_path / "servers")
+    assert servers_by_query(found) == {"Mine": ["home"], "Ours": ["work"]}
+    assert sorted(map(tb.render, found.tools.values())) == ["home find. Finds a note.", "work find. Finds a note."]
+    assert found.reasons == [(3, "ambiguous_tool"), (4, "unknown_tool")]
+
+
+def test_pages_are_joined_and_a_missing_one_is_named(tmp_path, caplog):
+    write_jsonl(tmp_path / "in" / "notes-1.json", [reply(FIND, nextCursor="2")])
+    convert(tmp_path, tmp_path / "in")
+    assert "nextCursor" in caplog.text
+    caplog.clear()
+    write_jsonl(tmp_path / "in" / "notes-2.json", [reply({"name": "pin"}, nextCursor="3"), reply()])
+    found = convert(tmp_path, tmp_path / "in", strict=True)
+    assert [tool["metadata"]["server"] for tool in found.tools.values()] == ["notes", "notes"]
+    assert "nextCursor" not in caplog.text
+
+
+def test_an_edited_tool_is_reported_and_kept_twice_or_at_its_latest(tmp_path, caplog):
+    edited = FIND | {"description": "Finds a note by its words."}
+    rows = [dialogue("One", "find", edited), dialogue("Two", "find", FIND), dialogue("Three", "find", edited)]
+    assert len(convert_rows(tmp_path, rows).tools) == 2
+    assert "--tool-versions latest" in caplog.text
+    found = convert_rows(tmp_path, rows, tool_versions="latest")
+    assert [json.loads(tool["text"]) for tool in found.tools.values()] == [edited]
+    assert all(
+        query["metadata"]["offered"] == list(found.labels[i]) == list(found.tools) for i, query in found.queries.items()
+    )
+    assert found.result.changes == {"older_tool_versions": 1}
+
+
+def test_padding_goes_and_a_sound_tool_keeps_its_record(tmp_path):
+    padded = FIND | {
+        "parameters": {"type": "object", "properties": {"words": {"type": "string", "enum": None}, "day": None}}
+    }
+    sound = {"name": "pin", "strict": True, "parameters": {"type": "object", "properties": {"at": {"default": None}}}}
+    found = convert_rows(tmp_path, [dialogue("Look", "find", padded, sound)])
+    assert [json.loads(tool["text"]) for tool in found.tools.values()] == [FIND | {"parameters": SCHEMA}, sound]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        [{"api": "find", "parameters": {"words": "milk"}}, {"name": "pin", "arguments": "{}"}],
+        json.dumps([{"type": "function", "function": {"name": name, "arguments": {}}} for name in ("find", "pin")]),
+        "['find'\n 'pin']",
+    ],
+)
+def test_a_tables_calls_name_the_catalogues_tools(tmp_path, cell):
+    rows = [{"query": "Look", "tool": cell}]
+    found = convert_rows(tmp_path, rows, tools=write_jsonl(tmp_path / "tools.jsonl", [FIND, FIND | {"name": "pin"}]))
+    assert (found.answers, len(found.tools)) == ({"Look": ["find", "pin"]}, 2)
+    with pytest.raises(tb.ToolretError, match="--tools FILE"):
+        convert_rows(tmp_path, rows)
+
+
+OPENAPI = """
+openapi: 3.1.0
+info: {title: Lamps, version: 2026-01-01}
+servers: [{url: "https://hunter2.example"}]
+paths:
+  /lamps/{id}:
+    parameters:
+      - {name: id, in: path, required: true, description: Overridden}
+      - {name: Authorization, in: header, schema: {default: hunter2}}
+    put:
+      operationId: lamps/set
+      summary: Switch a lamp
+      description: Takes effect at once.
+      parameters: [{$ref: "#/components/parameters/Id"}]
+      requestBody: {content: {text/xml: {}, application/json: {schema: {$ref: "#/components/schemas/Lamp"}}}}
+      responses: {200: {description: Unused}}
+    delete:
+      parameters: [{$ref: "https://example.com/shared.yaml#/Force"}]
+components:
+  parameters:
+    Id: {name: id, in: path, required: true, schema: {type: integer, description: The lamp, example: hunter2}}
+  schemas:
+    Lamp:
+      allOf:
+        - {required: [on], properties: {on: {type: boolean}, serial: {readOnly: true}}}
+        - properties: {next: {$ref: "#/components/schemas/Lamp", description: The next lamp}, at: {default: 12:30}}
+"""
+
+
+def test_an_operation_is_a_tool_with_its_references_written_out(tmp_path, caplog):
+    (tmp_path / "lamps.yaml").write_text(OPENAPI)
+    rows = [dialogue("Light", "lamps_set"), dialogue("Scrap it", "DELETE /lamps/{id}")]
+    found = convert_rows(tmp_path, rows, tools=tmp_path / "lamps.yaml")
+    assert found.answers == {"Light": ["lamps/set"], "Scrap it": ["DELETE /lamps/{id}"]}
+    members = {
+        "id": {"type": "integer", "description": "The lamp"},
+        "on": {"type": "boolean"},
+        "next": {"description": "The next lamp"},
+        "at": {"default": "12:30"},
+    }
+    assert json.loads(next(iter(found.tools.values()))["text"]) == {
+        "name": "lamps/set",
+        "description": "Switch a lamp\nTakes effect at once.",
+        "method": "PUT",
+        "path": "/lamps/{id}",
+        "parameters": {"type": "object", "properties": members, "required": ["id", "on"]},
+    }
+    assert "shared.yaml#/Force" in caplog.text
+    assert not any(b"hunter2" in content for content in snapshot(found.folder).values())
+
+
+def test_swagger_schemas_that_multiply_stay_small(tmp_path):
+    definitions = {
+        f"d{n}": {"properties": {f"p{k}": {"$ref": f"#/definitions/d{n + 1}"} for k in range(9)}} for n in range(50)
+    }
+    operation = {"parameters": [{"name": "body", "in": "body", "schema": {"$ref": "#/definitions/d0"}}]}
+    found = convert_rows(
+        tmp_path, [{"swagger": "2.0", "paths": {"/a": {"post": operation}}, "definitions": definitions}]
+    )
+    (tool,) = found.tools.values()
+    assert len(json.loads(tool["text"])["parameters"]["properties"]) == 9
+    assert len(tool["text"]) < 50_000
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("openapi: [3", "line 1"),
+        ("&a [*a]", "nests too deep"),
+        ("a: !!python/object/apply:os.getcwd []", "constructor"),
+    ],
+)
+def test_bad_yaml_is_explained(tmp_path, content, message):
+    (tmp_path / "api.yml").write_text(content)
+    with pytest.raises(tb.ToolretError, match=f"api.yml cannot be read as YAML.*{message}"):
+        convert(tmp_path, tmp_path / "api.yml")

@@ -1,0 +1,121 @@
+"""Logs of chat models and agents. Each kind of row is only a wrapping of requests and responses."""
+
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import Any
+
+from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_object
+from toolret_beir.converters.formats.conversation import first
+from toolret_beir.converters.formats.logs.exchanges import read_exchange, request_in
+from toolret_beir.converters.formats.logs.messages import as_messages, is_message
+from toolret_beir.converters.formats.logs.threads import conversation_examples
+from toolret_beir.converters.formats.logs.traces import is_trace, trace_examples
+from toolret_beir.core.literals import structure_of
+
+_ANSWER = ("response", "chosen", "ground_truth", "completion", "output", "outputs", "modeloutput", "response_body")
+_HISTORY_OF_A_TURN = ("query", "messages", "input", "prompt")
+_DEEPEST_MESSAGES = 5
+
+
+def _dialogue(row: Row, context: Context) -> Iterator[Example | Skip]:
+    if not row.get("messages"):
+        row.items_of("messages")
+    return conversation_examples(read_exchange(row, row.get("answer")), context)
+
+
+def _is_dialogue(row: Row, file: PurePosixPath) -> bool:
+    """Columns such as `input` and `prompt` count only if they, or the answer, hold messages."""
+    if row.original.keys() & {"messages", "conversations"}:
+        return True
+    answer = structure_of(given) if isinstance(given := row.get("answer"), str) else given
+    has_items = isinstance(answer, list) and any(isinstance(item, dict) and "call_id" in item for item in answer)
+    is_transcript = isinstance(row["messages"], str) and row["messages"].lstrip().startswith(("USER:", "SYSTEM:"))
+    return has_items or is_transcript or is_message(answer) or any(map(_holds_messages, (row["messages"], answer)))
+
+
+def _nested_turns(row: Row, context: Context) -> Iterator[Example | Skip]:
+    for item in row.items_of("turns"):
+        turn = as_object(item, "turns")
+        request = row | {"messages": first(turn, _HISTORY_OF_A_TURN), "tools": turn.get("tools") or row.get("tools")}
+        yield from conversation_examples(read_exchange(request, first(turn, ("answer", *_ANSWER))), context)
+
+
+def _has_nested_turns(row: Row, file: PurePosixPath) -> bool:
+    return (path_to_messages(row["turns"]) or "").count(".") == 1
+
+
+def _request(row: Row, context: Context) -> Iterator[Example | Skip]:
+    if (request := request_in(row.get("request"))) is None:
+        raise Skip("no_model_call", "`request` holds no messages")
+    response = row.get("answer")
+    if response is None and row.get("custom_id") is not None:
+        response = _batch_reply(row.key("custom_id"), context)
+    return conversation_examples(read_exchange(request, response), context)
+
+
+def _batch_reply(custom_id: str, context: Context) -> Any:
+    replies = context.claim(("reply", custom_id))
+    if len(replies) > 1 or any(reply.claims > 1 for reply in replies):
+        raise Skip(
+            "conflicting_id", f"the custom_id {custom_id!r} is not unique; give each batch a folder, and name each"
+        )
+    return replies[0].value if replies else None
+
+
+def _batch_output(row: Row, context: Context) -> list[Example]:
+    missing = Skip("unknown_query", "no request has its custom_id; name the batch's input file too")
+    reply = first(row, ("response", "result")) or {"error": row.get("error") or "it has no response"}
+    context.defer(("reply", row.key("custom_id")), reply, missing)
+    return []
+
+
+def _holds_messages(value: Any) -> bool:
+    value = structure_of(value) if isinstance(value, str) else value
+    return isinstance(value, list) and any(map(is_message, as_messages(value[:3])))
+
+
+def path_to_messages(value: Any, depth: int = _DEEPEST_MESSAGES) -> str | None:
+    """The dotted path to the first list of messages inside a value, which is empty if the value is one."""
+    value = structure_of(value) if isinstance(value, str) else value
+    if _holds_messages(value):
+        return ""
+    members = value.items() if isinstance(value, dict) else enumerate(value[:1]) if isinstance(value, list) else ()
+    for key, member in members if depth else ():
+        if (path := path_to_messages(member, depth - 1)) is not None:
+            return f"{key}.{path}" if path else str(key)
+    return None
+
+
+_TOOLS = ("functions", "toolconfig", "tool_config", "available_tools")
+
+FILE_KINDS = [
+    FileKind("trace", trace_examples, (), fits=lambda row, _: "messages" not in row and is_trace(row.original)),
+    FileKind(
+        "chat",
+        _dialogue,
+        ("messages",),
+        ("tools", "system", "answer"),
+        aliases={
+            "messages": ("conversations", "conversation", "contents", "chat", "turns", "input", "prompt", "chosen"),
+            "tools": _TOOLS,
+            "answer": _ANSWER,
+        },
+        fits=_is_dialogue,
+    ),
+    FileKind("chat", _nested_turns, ("turns",), ("tools", "system"), {"tools": _TOOLS}, fits=_has_nested_turns),
+    FileKind(
+        "chat",
+        _request,
+        ("request",),
+        ("answer", "custom_id"),
+        aliases={"request": ("body", "params", "modelinput", "request_body", "inputs", "input"), "answer": _ANSWER},
+        fits=lambda row, _: request_in(row["request"]) is not None,
+    ),
+    FileKind(
+        "chat",
+        _batch_output,
+        ("custom_id",),
+        has_queries=False,
+        fits=lambda row, _: bool(row.keys() & {"response", "result", "error"}),
+    ),
+]

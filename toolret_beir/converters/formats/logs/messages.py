@@ -1,0 +1,184 @@
+"""One reader for every provider's and framework's messages, which differ in their keys more than in their shape."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from toolret_beir.converters.formats.base import Skip, as_list, as_object
+from toolret_beir.converters.formats.conversation import (
+    AssistantText,
+    Call,
+    Conversation,
+    Result,
+    UserText,
+    first,
+    first_text,
+)
+from toolret_beir.converters.formats.logs.blocks import read_block, reader_of, reads_as_an_error, result_of
+from toolret_beir.converters.formats.logs.call_syntaxes import calls_in_text, without_reasoning
+from toolret_beir.converters.formats.logs.harness import observation_in, results_in, users_own_words
+from toolret_beir.converters.formats.logs.offers import tools_in_prompt
+from toolret_beir.core.literals import structure_of
+
+Message = dict[str, Any]
+
+_SPELLINGS = {
+    "user": "user human",
+    "assistant": "assistant gpt model ai bot chatbot agent",
+    "call": "function_call tool_call tool_calls",
+    "result": "tool function observation ipython function_response tool_response tool_result tool_output environment",
+    "system": "system developer",
+}
+_ROLES = {spelling: role for role, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+_HOLDS_CALLS = re.compile(r"(invalid_)?(tool|function)_?(calls?|uses?|invocations)|calls", re.IGNORECASE)
+_SPEAKER = re.compile(r"(?:\A\s*|\n\s*\n)(SYSTEM|USER|ASSISTANT|A|FUNCTION RESPONSE): ?")
+
+
+def as_messages(value: Any) -> list[Any]:
+    """A list of messages, from one saved as a string, a transcript as Glaive writes it, or a bare prompt."""
+    if isinstance(value, str) and isinstance(value := structure_of(value), str):
+        if value.lstrip().startswith(('[{"', "[{'")):
+            return as_list(value, "messages")
+        _, *parts = _SPEAKER.split(value) if _SPEAKER.match(value) else ("", "user", value)
+        speakers = ("assistant" if speaker == "A" else speaker for speaker in parts[::2])
+        texts = (text.replace("<|endoftext|>", "") for text in parts[1::2])
+        return [{"role": speaker, "content": text} for speaker, text in zip(speakers, texts, strict=True)]
+    return list(_flattened(as_list(value, "messages")))
+
+
+def is_message(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    message = _unwrapped(value)
+    return _role(message) is not None or "parts" in message
+
+
+def read_messages(items: list[Any], conversation: Conversation, default_role: str, start: int = 1) -> None:
+    for number, item in enumerate(items, start):
+        try:
+            message = item if isinstance(item, dict) and "role" in item else _unwrapped(as_object(item, "messages"))
+            _read_message(message, number, default_role, conversation)
+        except Skip as skip:
+            conversation.events.append(Skip(skip.reason, f"message {number}: {skip.detail}"))
+
+
+def _read_message(message: Message, number: int, default_role: str, conversation: Conversation) -> None:
+    role = _role(message)
+    if role is None:
+        if named := first_text(message, ("role", "from")):
+            raise Skip("malformed", f"it has the unknown role {named[:40]!r}")
+        if reader_of(message) or message.get("type") not in (None, "message"):
+            read_block(message, conversation)
+            return
+        role = default_role
+    content = first(message, ("content", "parts", "value", "text", "contents"))
+    if role == "result":
+        _read_result(message, content, conversation)
+        return
+    events, before = conversation.events, len(conversation.events)
+    if role == "call" and isinstance(content, dict | list):
+        events += [Call.from_record(record, "messages") for record in as_list(content, "messages")]
+        return
+    text = _read_content(content, conversation)
+    if role == "user":
+        _read_user_text(text, number, len(events) > before, conversation)
+    elif role == "system":
+        conversation.tools += tools_in_prompt(text) if not conversation.tools else ()
+    else:
+        _read_listed_calls(message, conversation)
+        text = text and without_reasoning(text)
+        if len(events) == before:
+            events += calls_in_text(text, is_a_call=role == "call")
+        events.append(AssistantText(text))
+    if tools := message.get("tools") or message.get("functions"):
+        conversation.tools += as_list(tools, "tools")
+
+
+def _read_content(content: Any, conversation: Conversation) -> str:
+    if isinstance(content, str):
+        blocks = structure_of(content) if content.startswith("[{") else None
+        if not isinstance(blocks, list) or not all(
+            isinstance(b, dict) and "type" in b and reader_of(b) for b in blocks[:1]
+        ):
+            return content
+        content = blocks
+    if not isinstance(content, dict | list):
+        return "" if content is None else str(content)
+    texts = (
+        read_block(block, conversation) if isinstance(block, dict) else block
+        for block in (content if isinstance(content, list) else content.get("parts") or [content])
+    )
+    return "\n".join([text for text in texts if text and isinstance(text, str)])
+
+
+def _read_user_text(text: str, number: int, has_results: bool, conversation: Conversation) -> None:
+    events = conversation.events
+    if any(isinstance(event, Call) for event in events[-2:]) and (observed := observation_in(text)) is not None:
+        events.append(Result(reads_as_an_error(observed)))
+        return
+    events += [Result(reads_as_an_error(result)) for result in results_in(text)]
+    words = users_own_words(text)
+    # A picture with no words starts a turn all the same.
+    if words.strip() or not (has_results or text.strip()):
+        events.append(UserText(words, number))
+
+
+def _read_result(message: Message, content: Any, conversation: Conversation) -> None:
+    if isinstance(content, dict) and content.get("type") == "function" and "tool_call_id" not in message:
+        # Langfuse's handler for LangChain lists the offered tools as messages.
+        conversation.tools.append(content)
+        return
+    before = len(conversation.events)
+    if isinstance(content, list) and "tool_call_id" not in message:
+        _read_content([block for block in content if isinstance(block, dict)], conversation)
+    if len(conversation.events) == before:
+        conversation.events.append(result_of(message))
+
+
+def _read_listed_calls(message: Message, conversation: Conversation) -> None:
+    for key in _keys_of_calls(tuple(message)):
+        for record in as_list(message[key] or None, key):
+            try:
+                conversation.events.append(Call.from_record(record, key))
+            except Skip as skip:
+                conversation.events.append(Skip("unreadable_call", skip.detail))
+    if isinstance(more := message.get("additional_kwargs"), dict):
+        _read_listed_calls(more, conversation)
+
+
+@lru_cache(maxsize=1024)
+def _keys_of_calls(keys: tuple[str, ...]) -> list[str]:
+    return list(filter(_HOLDS_CALLS.fullmatch, keys))
+
+
+def _role(message: Message) -> str | None:
+    spelled = first_text(message, ("role", "from", "speaker"))
+    if spelled in _ROLES:
+        return _ROLES[spelled]
+    if not spelled:
+        # LangChain's `type` is a role, but a call's is not.
+        spelled = first_text(message, ("type",)) if "content" in message else ""
+        return None if "_" in spelled else _ROLES.get(spelled.removesuffix("MessageChunk").lower())
+    return _ROLES.get(spelled.strip().lower().replace(" ", "_").replace("-", "_"))
+
+
+def _unwrapped(message: Message) -> Message:
+    """The message inside LangChain's or OpenInference's envelope."""
+    if "role" in message:
+        return message
+    if isinstance(fields := message.get("kwargs"), dict) and isinstance(path := message.get("id"), list) and path:
+        return {"role": re.sub("Message(Chunk)?$", "", str(path[-1]))} | fields
+    if isinstance(fields := message.get("data"), dict) and "content" in fields:
+        return {"type": message.get("type")} | fields
+    return inner if isinstance(inner := message.get("message"), dict) else message
+
+
+def _flattened(items: list[Any]) -> Iterator[Any]:
+    for item in items:
+        if not isinstance(item, list):
+            yield item
+        elif len(item) == 2 and isinstance(item[0], str) and item[0] in _ROLES:
+            yield {"role": item[0], "content": item[1]}
+        else:
+            yield from item

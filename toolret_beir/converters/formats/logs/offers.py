@@ -1,0 +1,110 @@
+"""The tools that a request offers, in its list or in its system prompt."""
+
+import json
+import marshal
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from toolret_beir.converters.formats.base import Context, Skip, as_list, as_object
+from toolret_beir.converters.formats.calls import OfferedTools, callable_name
+from toolret_beir.converters.formats.conversation import Conversation, first, first_text
+from toolret_beir.converters.formats.definitions import SCHEMA_KEYS
+from toolret_beir.core.literals import structure_of
+from toolret_beir.core.records import Tool
+from toolret_beir.dataset.compact import tool_name, unwrap_function
+
+_TAGGED = re.compile(
+    r"(?:<tools>|<functions>|<AVAILABLE_TOOLS>|\[AVAILABLE_TOOLS\])\s*([\[{].*?)(?:</\w+>\s*$|</tools>|\[/|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
+_JSON_AT_THE_MARGIN = re.compile(r"(?:^|(?<=[:>-] )|(?<=>))(?:\[\s*)?\{\s*\"", re.MULTILINE)
+_DECODER = json.JSONDecoder(strict=False)
+_GROUPS = ("functionDeclarations", "function_declarations", "tools")
+# An agent offers the same list again and again.
+_OFFERS_KEPT = 512
+_VERSIONED = re.compile(r"\w+_\d{8}")
+
+
+def offer_of(conversation: Conversation, context: Context) -> OfferedTools:
+    offers: dict[tuple[bytes, bool], OfferedTools] = context.memory.setdefault("offers", {})
+    key = marshal.dumps(conversation.tools, 2), conversation.is_exchange
+    if (offer := offers.get(key)) is None:
+        if len(offers) == _OFFERS_KEPT:
+            offers.clear()
+        named = [pair for entry in conversation.tools for pair in _named_tools(entry, context)]
+        offer = offers[key] = OfferedTools(named, context, remembers=conversation.is_exchange)
+    context.toolbox.note_offer(offer.tools)
+    return offer
+
+
+def _named_tools(entry: Any, context: Context) -> list[tuple[str, Tool]]:
+    known: dict[bytes, list[tuple[str, Tool]]] = context.memory.setdefault("entries", {})
+    if (named := known.get(key := marshal.dumps(entry, 2))) is None:
+        named = known[key] = [
+            (callable_name(record), tool)
+            for server, record in definitions_in(entry)
+            for tool in context.listed_as(record, server) or [context.add_definition(record, server)]
+        ]
+    return named
+
+
+def definitions_in(entry: Any, server: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    """The tools in one entry of a request's list, each with its server. Some entries only set something up."""
+    if isinstance(entry, str) and not entry.lstrip().startswith(("{", "[")):
+        return  # A name, which refers to a catalogue.
+    fields = unwrap_function(as_object(entry, "tools"))
+    fields = (
+        as_object(first(fields, ("toolSpec", "custom", "tool")) or fields, "tools") if "name" not in fields else fields
+    )
+    if (group := first(fields, _GROUPS)) is not None and (not fields.get("name") or fields.get("type") == "namespace"):
+        for member in as_list(group, "tools"):
+            yield from definitions_in(member, first_text(fields, ("server_label", "name")))
+    elif "json_schema" in fields and len(fields) == 1:
+        yield from definitions_in(fields["json_schema"], server)
+    elif _VERSIONED.fullmatch(kind := str(fields.get("type"))) and "name" in fields:
+        # Anthropic's built-in tools have settings where others have a description.
+        yield server, {"type": kind, "name": fields["name"]}
+    elif kind in ("mcp", "url", "mcp_toolset"):
+        return
+    elif tool_name(fields):
+        schema = fields.get("inputSchema")
+        is_bedrock = isinstance(schema, dict) and schema.keys() == {"json"}
+        yield server, fields | {"inputSchema": fields["inputSchema"]["json"]} if is_bedrock else fields
+    elif fields and all(isinstance(value, dict) and "description" in value for value in fields.values()):
+        yield from ((server, {"name": name} | value) for name, value in fields.items())
+    elif "description" in fields or not fields.keys().isdisjoint(SCHEMA_KEYS):
+        raise Skip("malformed", "a tool in `tools` has no name")
+
+
+@lru_cache(maxsize=64)
+def tools_in_prompt(prompt: str) -> tuple[Any, ...]:
+    """Those between a template's tags or, failing that, any JSON in the prompt that defines tools."""
+    if "{" not in prompt:
+        return ()
+    tagged = [tool for block in _TAGGED.findall(prompt) for tool in _tools_in_block(block)]
+    return tuple(tagged or filter(_defines_a_tool, _json_records(prompt)))
+
+
+def _tools_in_block(block: str) -> list[Any]:
+    whole = structure_of(block.strip())
+    if not isinstance(whole, str):
+        return as_list(whole, "<tools>")
+    lines = list(filter(str.strip, block.split("\n")))
+    return lines if all(line.rstrip().endswith("}") for line in lines) else list(_json_records(block)) or lines
+
+
+def _json_records(text: str) -> Iterator[Any]:
+    at = 0
+    while start := _JSON_AT_THE_MARGIN.search(text, at):
+        at = start.end()
+        with suppress(ValueError):
+            value, at = _DECODER.raw_decode(text, start.start())
+            yield from value if isinstance(value, list) else [value]
+
+
+def _defines_a_tool(record: Any) -> bool:
+    fields = unwrap_function(record) if isinstance(record, dict) else {}
+    return fields.keys() >= {"name", "description"} and not fields.keys().isdisjoint(SCHEMA_KEYS)

@@ -1,0 +1,45 @@
+"""Leaving out the tools that `--ignore-tool` names."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from toolret_beir.converters.formats.base import Skip
+from toolret_beir.converters.formats.definitions import split_server
+from toolret_beir.converters.pipeline.source import Source
+from toolret_beir.core.records import Tool
+from toolret_beir.support.progress import log
+
+
+class IgnoredTools:
+    def __init__(self, patterns: Sequence[str] = ()) -> None:
+        self.patterns, self._unused = patterns, set(patterns)
+        self._matches = lru_cache(maxsize=4096)(self._match)
+
+    def __call__(self, name: str) -> bool:
+        return bool(self.patterns) and self._matches(name)
+
+    def remove_from(self, sources: list[Source]) -> None:
+        """Dialogues pass over these calls as they are read. This takes the tools out of the corpus and other labels."""
+        if not self.patterns:
+            return
+        ignored = {tool for source in sources for tool in source.context.tools() if self._is_ignored(tool)}
+        for source in sources:
+            source.context.removed |= ignored
+            for origin, example in source.examples:
+                example.replace_tools(dict.fromkeys(ignored.intersection(example.tools())))
+                if not example.labels:
+                    source.skip(origin, Skip("ignored_tool", "--ignore-tool leaves it no tool", example.turn))
+            source.examples = [pair for pair in source.examples if pair[1].labels]
+        for pattern in sorted(self._unused):
+            log.warning("--ignore-tool %r matches no tool's name.", pattern)
+
+    def _is_ignored(self, tool: Tool) -> bool:
+        name, server = str(tool.metadata.get("name") or tool.title or tool.id), tool.metadata.get("server")
+        return self(name) or (bool(server) and self(f"mcp__{server}__{name}"))
+
+    def _match(self, name: str) -> bool:
+        spellings = {name, split_server(name)[1]}
+        matching = [pattern for pattern in self.patterns if any(fnmatchcase(text, pattern) for text in spellings)]
+        self._unused.difference_update(matching)
+        return bool(matching)

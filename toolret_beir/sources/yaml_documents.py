@@ -1,0 +1,53 @@
+"""YAML, read as the JSON that it stands for."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from toolret_beir.core.errors import ToolretError
+from toolret_beir.sources.json_stream import MAX_RECORD_CHARS, TOO_LARGE, Numbered
+
+# Aliases let a small file stand for an endless one.
+_MAX_VALUES = 5_000_000
+_JSON_SCALARS = {
+    "null": "~|null|Null|NULL|",
+    "bool": "true|True|TRUE|false|False|FALSE",
+    "int": "-?(0|[1-9][0-9]{0,30})",
+    "float": r"-?[0-9]+\.[0-9]+([eE][-+][0-9]+)?",
+    "merge": "<<",
+}
+
+
+class NotYaml(ToolretError):
+    """A file that is named as YAML and cannot be read as it."""
+
+
+def read_yaml(text: IO[str], path: Path) -> Iterator[Numbered]:
+    import yaml
+
+    # YAML 1.1 would read dates as dates, 12:30 as a number, and a parameter called `on` as True.
+    loader: Any = type("Loader", (yaml.SafeLoader,), {"yaml_implicit_resolvers": {}})
+    for kind, pattern in _JSON_SCALARS.items():
+        loader.add_implicit_resolver(f"tag:yaml.org,2002:{kind}", re.compile(f"(?:{pattern})$"), None)
+    content, budget = text.read(MAX_RECORD_CHARS + 1), iter(range(_MAX_VALUES))
+    try:
+        if len(content) > MAX_RECORD_CHARS:
+            raise ValueError(TOO_LARGE)
+        documents = [_as_json(document, budget) for document in yaml.load_all(content, loader) if document is not None]
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        problem = "it nests too deep" if isinstance(error, RecursionError) else " ".join(str(error).split())[:300]
+        raise NotYaml(f"{path} cannot be read as YAML: {problem}. Fix it, or save it as JSON.") from None
+    return enumerate(
+        (row for document in documents for row in (document if isinstance(document, list) else [document])), 1
+    )
+
+
+def _as_json(value: Any, budget: Iterator[int]) -> Any:
+    if next(budget, None) is None:
+        raise ValueError(f"its aliases expand to more than {_MAX_VALUES:,} values")
+    if isinstance(value, dict):
+        return {str(key): _as_json(item, budget) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_json(item, budget) for item in value]
+    return value if value is None or isinstance(value, str | int | float) else str(value)
