@@ -73,10 +73,19 @@ def words(record):
         (tool("get_invoice", "Gets an invoice by its number."), tool("get_bill", "Gets an invoice by its number.")),
         (tool("km_to_miles", "Converts km to miles."), tool("miles_from_km", "Converts to miles from km.")),
         (tool("ping", " "), tool("", " ")),
+        (tool("joke", "Get a Random Joke"), tool("joke", "Get a Funny Joke")),
+        (tool("delete_note", "Löscht eine Notiz."), tool("delete_note", "Löscht eine Anmerkung.")),
     ],
 )
 def test_a_synonym_a_version_or_an_alias_makes_no_minimal_pair(one, other):
     assert not is_minimal_pair(words(one), words(other))
+
+
+@pytest.mark.parametrize(
+    "names", ["copy_to copy_from", "sortAsc sortDesc", "meter_in_fuss fuss_in_meter", "摄氏转华氏 华氏转摄氏"]
+)
+def test_opposite_names_make_a_minimal_pair_under_one_description(names):
+    assert is_minimal_pair(*(words(tool(name, "Does it.")) for name in names.split()))
 
 
 @pytest.fixture
@@ -114,6 +123,13 @@ def test_a_rewording_is_a_suspect_and_no_query_gets_both_wordings(mine, model):
     negatives, suspects = found["Complete my house search"]
     assert (twin in negatives, suspects[0]) == (False, twin)
     assert sum(wording in found["Will it rain in Oslo?"][0] for wording in (right, twin)) == 1
+
+
+def test_a_lookalike_that_the_query_itself_names_is_a_suspect(mine):
+    taxi, cab = (
+        tool(f"order_{word}", f"Orders a {word} to come to an address at once.", "address") for word in ("taxi", "cab")
+    )
+    assert mine([apigen_row("Get me a cab", taxi, [taxi, cab])])["Get me a cab"][1][0] == cab
 
 
 def test_tools_without_names_or_words_can_be_filtered(tmp_path):

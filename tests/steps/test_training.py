@@ -29,7 +29,8 @@ def test_a_querys_own_positive_is_never_used_against_it():
     assert loss([{10, 11}, {10, 11}]) == pytest.approx(0, abs=1e-4)
 
 
-def test_a_suspect_is_hidden_from_its_query_in_a_batch(built_demo, tiny_embedder, tmp_path, monkeypatch):
+@pytest.mark.parametrize("num_negatives", [None, 0])
+def test_a_suspect_is_hidden_from_its_query_in_a_batch(built_demo, tiny_embedder, tmp_path, monkeypatch, num_negatives):
     hidden, forward = [], MaskedContrastiveLoss.forward
 
     def spy(self, features, labels):
@@ -37,7 +38,7 @@ def test_a_suspect_is_hidden_from_its_query_in_a_batch(built_demo, tiny_embedder
         return forward(self, features, labels)
 
     monkeypatch.setattr(MaskedContrastiveLoss, "forward", spy)
-    tb.train(built_demo, tmp_path / "model", model=tiny_embedder)
+    tb.train(built_demo, tmp_path / "model", model=tiny_embedder, num_negatives=num_negatives)
     rows = read_jsonl(built_demo / "negatives" / "mined" / "train.jsonl")
     assert sorted(hidden) == sorted(1 + len(row["suspects"]) for row in rows) != [1] * len(rows)
 

@@ -65,7 +65,8 @@ def _mined(result: MineResult) -> None:
     if result.max_risk is None:
         say("The false-negative filter was off.")
     else:
-        say(f"The filter, at --max-risk {result.max_risk:g}, set aside {_suspects(result)}.")
+        reviewers = f"The filter, at --max-risk {result.max_risk:g},{' and the judge' if result.judge else ''}"
+        say(f"{reviewers} set aside {_suspects(result)}.")
     if judge := result.judge:
         decided = counted(judge.doubtful - judge.undecided, "doubtful candidate")
         say(f"{judge.model} decided {decided} ({judge.cached:,} cached), and said yes to {judge.serving:,}.")
@@ -77,7 +78,8 @@ def _mined(result: MineResult) -> None:
 
 
 def _suspects(result: MineResult | InspectResult) -> str:
-    return f"{counted(result.suspects, 'suspect')}, {result.likely_suspects:,} of them likely to be missing labels"
+    likely = f" ({result.likely_suspects:,} likely)" if result.suspects else ""
+    return f"{counted(result.suspects, 'suspect')}{likely} that may be missing labels"
 
 
 @show.register
@@ -127,7 +129,7 @@ def _inspected(result: InspectResult) -> None:
     for name, splits in result.negatives.items():
         say(f"Negatives {name!r}: {counts(splits)}.")
     if result.suspects:
-        say(f"The filter set aside {_suspects(result)}.")
+        say(f"The set that is shown has {_suspects(result)}.")
     if result.sources:
         rows = [
             [name, *found.values(), counts(result.drop_reasons.get(name, {}))] for name, found in result.sources.items()

@@ -122,7 +122,7 @@ def mine_negatives(options: MineOptions) -> MineResult:
 
     if judge and judge.failures:
         unanswered = counted(len(judge.failures), "candidate")
-        log.warning("The filter decided %s for the judge: %s. A rerun asks again.", unanswered, judge.failures[0])
+        log.warning("No verdict on %s, so the filter decided: %s. A rerun asks again.", unanswered, judge.failures[0])
     stats = miner.stats
     if stats.short:
         log.warning(

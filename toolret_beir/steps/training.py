@@ -59,8 +59,8 @@ def train(options: TrainOptions) -> TrainResult:
 
     dataset = read_own_folder(options.directory)
     query_ids = seeded_sample(dataset.answerable(options.split), options.limit, options.seed)
-    name = choose_set(dataset, options.set) if settings["num_negatives"] else None
-    mined = read_negatives(dataset, name, options.split) if settings["num_negatives"] else ()
+    name = choose_set(dataset, options.set) if settings["num_negatives"] else _set_with_suspects(dataset, options)
+    mined = read_negatives(dataset, name, options.split) if name or settings["num_negatives"] else ()
     examples = training_examples(dataset, options.split, query_ids, mined)
     if options.instruction:
         dataset.require_instructions(query_ids)
@@ -92,6 +92,13 @@ def train(options: TrainOptions) -> TrainResult:
     shutil.rmtree(checkpoints, ignore_errors=True)
     after = _dev_score(out, dev_split, view, options)
     return TrainResult(str(out), options.kind, base.name, view, len(examples), steps, resumed_at, before, after)
+
+
+def _set_with_suspects(dataset: Dataset, options: TrainOptions) -> str | None:
+    """Training without mined negatives needs no set, but heeds the suspects of a current one."""
+    name = options.set or "mined"
+    is_mined = name in dataset.manifest.negatives and options.split in dataset.manifest.negatives[name].splits
+    return name if is_mined and name not in dataset.stale_sets() else None
 
 
 def _dev_split(dataset: Dataset, options: TrainOptions) -> str | None:

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolret_beir.miners.filtering.features import ToolComparer
-from toolret_beir.miners.filtering.minimal_pairs import is_minimal_pair
+from toolret_beir.miners.filtering.minimal_pairs import asks_for, is_minimal_pair
 from toolret_beir.miners.filtering.weights import Weights
+from toolret_beir.miners.filtering.words import words_of
 from toolret_beir.miners.selection import Assessment, Candidates
 from toolret_beir.models.embedding.vectors import Vectors
 from toolret_beir.retrieval.ranking import Numbers, Scores
@@ -20,6 +21,7 @@ FILTER_VERSION = 1
 
 LEAST_TWIN_SIMILARITY = 0.65
 MINIMAL_PAIR_RISK = 0.08
+"""The share of minimal pairs in the fitting labels that serve their query."""
 
 
 class FalseNegativeFilter:
@@ -59,7 +61,10 @@ class FalseNegativeFilter:
         texts, vectors = [self.queries[number] for number in numbers], self.query_vectors[numbers]
         risks = self.weights.serves.probability(self.tools.serving_features(texts, vectors, queries, tools, positives))
         risky = np.flatnonzero(risks > MINIMAL_PAIR_RISK)
-        risks[risky[self._are_minimal_pairs(tools[risky], positives[risky])]] = MINIMAL_PAIR_RISK
+        words = self.tools.words
+        for at in risky[self._are_minimal_pairs(tools[risky], positives[risky])].tolist():
+            if not asks_for(words_of(texts[queries[at]]), words[tools[at]], words[positives[at]]):
+                risks[at] = MINIMAL_PAIR_RISK
         return risks
 
     def _are_minimal_pairs(self, tools: Numbers, others: Numbers) -> Mask:

@@ -6,16 +6,45 @@ tool's documentation and changes a word of its name means another tool, while a 
 
 from itertools import pairwise, zip_longest
 
-from toolret_beir.miners.filtering.words import PADDING, ToolWords, Words
+from toolret_beir.miners.filtering.words import PADDING, ToolWords, Words, words_of
 
 # Shares of word pairs in common. Turning a phrase round breaks more of them than changing a word does.
 _TEMPLATE_WITH_A_CHANGE = 0.5
 _TEMPLATE_WITH_A_REVERSAL = 0.3
 _NEGATIONS = ("un", "de", "dis", "non", "in")
+_OPPOSITES = frozenset(
+    frozenset(words_of(pair))
+    for pair in [
+        "to/from",
+        "on/off",
+        "up/down",
+        "in/out",
+        "asc/desc",
+        "ascending/descending",
+        "min/max",
+        "minimum/maximum",
+        "first/last",
+        "next/previous",
+        "before/after",
+        "enable/disable",
+        "start/stop",
+        "open/close",
+        "add/remove",
+        "buy/sell",
+        "push/pull",
+        "import/export",
+        "upload/download",
+        "encode/decode",
+        "encrypt/decrypt",
+        "increase/decrease",
+        "followers/following",
+    ]
+)
+_CONNECTORS = frozenset(("to", "2", "in", "per", "zu", "nach", "转", "到"))
 
 
 def is_minimal_pair(one: ToolWords, other: ToolWords) -> bool:
-    if _is_negated(one, other) or _is_for_another_platform(one, other):
+    if _have_opposite_names(one, other) or _is_for_another_platform(one, other):
         return True
     shared = _shared_phrasing(one, other)
     # Under one description, two names are more likely to be aliases.
@@ -25,16 +54,24 @@ def is_minimal_pair(one: ToolWords, other: ToolWords) -> bool:
     return shared >= _TEMPLATE_WITH_A_REVERSAL and _is_reversed(one, other)
 
 
+def asks_for(query: Words, tool: ToolWords, other: ToolWords) -> bool:
+    """Whether a query uses the word that sets `tool`'s name apart, and not `other`'s. Then the two are synonyms."""
+    own, others = set(tool.name) - set(other.name), set(other.name) - set(tool.name)
+    return bool(own) and own <= set(query) and others.isdisjoint(query) and not _have_opposite_names(tool, other)
+
+
 def _differ_in_one_word(first: Words, second: Words) -> tuple[str, str]:
     """That word of each, or two blanks."""
     changed = [(word, other) for word, other in zip_longest(first, second, fillvalue="") if word != other]
     return changed[0] if len(changed) == 1 else ("", "")
 
 
-def _is_negated(one: ToolWords, other: ToolWords) -> bool:
-    """As `lock_door` is by `unlock_door`."""
-    plain, longer = sorted(_differ_in_one_word(one.name, other.name), key=len)
-    return bool(plain) and longer.endswith(plain) and longer.removesuffix(plain) in _NEGATIONS
+def _have_opposite_names(one: ToolWords, other: ToolWords) -> bool:
+    """As `lock_door` and `unlock_door` have, or `yaml_to_json` and `json_to_yaml`, whatever their descriptions say."""
+    if one.name != other.name and sorted(one.name) == sorted(other.name):
+        return not _CONNECTORS.isdisjoint(one.name)
+    short, long = sorted(_differ_in_one_word(one.name, other.name), key=len)
+    return {short, long} in _OPPOSITES or (bool(short) and long.endswith(short) and long[: -len(short)] in _NEGATIONS)
 
 
 def _is_for_another_platform(one: ToolWords, other: ToolWords) -> bool:

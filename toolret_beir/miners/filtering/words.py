@@ -32,6 +32,8 @@ _SYNONYMS = (
     "turn switch switche",
     "image picture photo",
     "movie film",
+    "email mail",
+    "average mean",
     "to into",
 )
 _USUAL_WORD = {word: group.split()[0] for group in _SYNONYMS for word in group.split()}
@@ -39,7 +41,7 @@ _USUAL_WORD = {word: group.split()[0] for group in _SYNONYMS for word in group.s
 # Chinese and Japanese have no spaces and Korean joins its particles on, so each of their characters counts as a word.
 _SYLLABLES = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_SYLLABLES}]|\d+|[^\W\d_{_SYLLABLES}]+")
-_PROPER_NOUN = re.compile(r"(?<=[a-z,] )[A-Z]\w+")
+_PROPER_NOUN = re.compile(r"\b(?:on|in|at|from|to|for|via|the) ([A-Z]\w+)")
 _VERSION = re.compile(r"\bv\d+\b")
 _STEM_LETTERS = 6
 _WORDS_IN_PLACE_OF_A_NAME = 8
