@@ -176,6 +176,5 @@ def test_the_twin_model_on_held_out_pairs(mix, model):
         first, first + 1
     )
     truth = np.array([pair[2] == "1" for pair in pairs])
-    print(truth[found].mean(), found[truth].mean())
     assert truth[found].mean() >= 0.8
     assert found[truth].mean() >= 0.75

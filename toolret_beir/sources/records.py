@@ -12,7 +12,7 @@ from typing import IO, Any, cast
 from toolret_beir.core.errors import ToolretError, first_line
 from toolret_beir.sources.delimited import HeaderGuess, read_delimited
 from toolret_beir.sources.json_stream import Numbered, read_json
-from toolret_beir.sources.yaml_documents import read_yaml
+from toolret_beir.sources.yaml_documents import is_yaml, read_yaml
 
 _NOT_RECORDS = {
     b"PK\x03\x04": "a zip archive or a spreadsheet. Unpack it, or save it as CSV",
@@ -55,7 +55,7 @@ def _records(raw: io.BufferedReader, path: Path, guess_header: HeaderGuess) -> I
         if head.startswith(magic):
             raise ToolretError(f"{path} is {explanation}.")
     encoding = json.detect_encoding(head)
-    if path.name.lower().removesuffix(".gz").endswith((".yaml", ".yml")):
+    if is_yaml(path):
         with io.TextIOWrapper(stream, encoding=encoding) as text:
             yield from read_yaml(text, path)
         return

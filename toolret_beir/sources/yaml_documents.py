@@ -1,5 +1,6 @@
 """YAML, read as the JSON that it stands for."""
 
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,6 +24,10 @@ class NotYaml(ToolretError):
     """A file that is named as YAML and cannot be read as it."""
 
 
+def is_yaml(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith((".yaml", ".yml"))
+
+
 def read_yaml(text: IO[str], path: Path) -> Iterator[Numbered]:
     import yaml
 
@@ -35,7 +40,7 @@ def read_yaml(text: IO[str], path: Path) -> Iterator[Numbered]:
         if len(content) > MAX_RECORD_CHARS:
             raise ValueError(TOO_LARGE)
         documents = [_as_json(document, budget) for document in yaml.load_all(content, loader) if document is not None]
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except Exception as error:  # A bad tag raises whatever its constructor happens to.
         problem = "it nests too deep" if isinstance(error, RecursionError) else " ".join(str(error).split())[:300]
         raise NotYaml(f"{path} cannot be read as YAML: {problem}. Fix it, or save it as JSON.") from None
     return enumerate(
@@ -50,4 +55,5 @@ def _as_json(value: Any, budget: Iterator[int]) -> Any:
         return {str(key): _as_json(item, budget) for key, item in value.items()}
     if isinstance(value, list):
         return [_as_json(item, budget) for item in value]
-    return value if value is None or isinstance(value, str | int | float) else str(value)
+    is_json = value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
+    return value if is_json else str(value)

@@ -5,7 +5,9 @@ import json
 import pytest
 
 import toolret_beir as tb
+from tests.helpers.damage import damaged_copies
 from tests.helpers.samples import convert, convert_rows, snapshot, write_jsonl
+from toolret_beir.sources.records import read_records
 
 SCHEMA = {"type": "object", "properties": {"words": {"type": "string"}}}
 FIND = {"name": "find", "description": "Finds a note."}
@@ -171,3 +173,48 @@ def test_bad_yaml_is_explained(tmp_path, content, message):
     (tmp_path / "api.yml").write_text(content)
     with pytest.raises(tb.ToolretError, match=f"api.yml cannot be read as YAML.*{message}"):
         convert(tmp_path, tmp_path / "api.yml")
+
+
+def test_a_folders_yaml_is_read_only_if_it_is_openapi(tmp_path):
+    write_jsonl(tmp_path / "in" / "notes.json", [reply(FIND)])
+    (tmp_path / "in" / "lamps.yaml").write_text(OPENAPI)
+    (tmp_path / "in" / "action.yml").write_text("name: deploy\ndescription: hunter2")
+    (tmp_path / "in" / "odd.yaml").write_text("on: !!bool maybe")
+    found = convert(tmp_path, tmp_path / "in")
+    assert (len(found.tools), found.result.sources[0].skipped_files.keys()) == (3, {"action.yml", "odd.yaml"})
+
+
+def test_a_catalogues_namesakes_and_lookalikes_stay_apart(tmp_path):
+    tools = [FIND | {"id": shelf, "category": shelf} for shelf in ("books", "films")]
+    tools += [FIND | {"name": name} for name in ("pin", "share", "pin_share", "C++")]
+    cells = {"A book": "books", "A film": "films", "Both": "pin,share", "Sharp": "C#"}
+    rows = [{"query": query, "tool": cell} for query, cell in cells.items()]
+    found = convert_rows(tmp_path, rows, tools=write_jsonl(tmp_path / "tools.jsonl", tools), tool_versions="latest")
+    assert (len(found.tools), found.answers["Both"], found.reasons) == (6, ["pin", "share"], [(4, "unknown_tool")])
+
+
+def test_the_latest_version_is_the_catalogues_under_any_name_but_never_another_servers(tmp_path):
+    catalogue = write_jsonl(tmp_path / "notes.json", [reply(FIND | {"title": "Note Finder"})])
+    old, web = ({"name": name, "description": "Looks."} for name in ("notes_find", "mcp__web__find"))
+    rows = [dialogue("Old", "notes_find", old), dialogue("Web", "mcp__web__find", web)]
+    found = convert_rows(tmp_path, rows, tools=catalogue, tool_versions="latest")
+    assert (len(found.tools), servers_by_query(found)) == (2, {"Old": ["notes"], "Web": ["web"]})
+
+
+def test_a_server_is_named_by_its_handshake_or_by_a_file_less_its_page(tmp_path):
+    write_jsonl(tmp_path / "in" / "capture.jsonl", [{"result": {"serverInfo": {"name": "diary"}}}, reply(FIND)])
+    write_jsonl(tmp_path / "in" / "s3.json", [reply({"name": "get"}, nextCursor="2")])
+    write_jsonl(tmp_path / "in" / "s3-2.json", [reply({"name": "put"})])
+    assert [tool["metadata"]["server"] for tool in convert(tmp_path, tmp_path / "in").tools.values()] == [
+        "diary",
+        "s3",
+        "s3",
+    ]
+
+
+def test_no_value_anywhere_in_a_catalogue_crashes_its_reader(tmp_path):
+    (tmp_path / "lamps.yaml").write_text(OPENAPI)
+    ((_, specification),) = read_records(tmp_path / "lamps.yaml", None)
+    for sound in (specification, reply(FIND | {"inputSchema": SCHEMA}, nextCursor="2"), FIND | {"parameters": SCHEMA}):
+        found = convert_rows(tmp_path, [sound] * 20 + damaged_copies(sound, 400))
+        assert all(tb.render(tool) for tool in found.tools.values())

@@ -1,10 +1,12 @@
 """One model-written conversation in every wire format and call syntax, and what makes a query and a label."""
 
 import json
+import shlex
 
 import pytest
 
 import toolret_beir as tb
+from tests.helpers.damage import damaged_copies
 from tests.helpers.samples import cli, convert, convert_rows, snapshot, write_jsonl
 
 ASK = "Water the ferns"
@@ -99,6 +101,49 @@ LOGS = {
                 + ["data: [DONE]"]
             ),
         }
+    ],
+    "an Anthropic stream in a cassette": [
+        {
+            "request": {"body": {"string": json.dumps(chat(*SO_FAR))}},
+            "response": {
+                "body": {
+                    "string": ": ping\n"
+                    + "".join(
+                        f"data: {json.dumps(event)}\n\n"
+                        for event in (
+                            {"type": "content_block_start", "content_block": {"type": "tool_use", "name": "water"}},
+                            {"type": "message_delta", "delta": {"stop_reason": "tool_use"}},
+                        )
+                    )
+                }
+            },
+        }
+    ],
+    "a rendered prompt": [
+        {
+            "prompt": f"<|im_start|>system\n<tools>{json.dumps(TOOLS)}</tools><|im_end|>\n"
+            f"<|im_start|>user\n{ASK}<|im_end|>\n<|im_start|>assistant\n",
+            "completion": "[locate(), water()]",
+        }
+    ],
+    "a chosen dialogue": [{"tools": TOOLS, "prompt": ASK, "chosen": [*SO_FAR, calls("water")]}],
+    "OpenAI's preferences": [{"input": chat(*SO_FAR), "preferred_output": [calls("water")]}],
+    "vercel 4": [
+        chat(
+            user(),
+            says("Done.")
+            | parts(
+                "assistant",
+                *({"type": "tool-invocation", "toolInvocation": {"toolName": name}} for name in ("locate", "water")),
+            ),
+        )
+    ],
+    "an agent's span": [
+        otlp(
+            {"gen_ai.input.messages": json.dumps([user()]), "gen_ai.tool.definitions": json.dumps(TOOLS)},
+            {"gen_ai.tool.name": "locate"},
+            {"gen_ai.tool.name": "water"},
+        )
     ],
     "responses": CHAIN,
     "responses, newest first": CHAIN[::-1],
@@ -281,6 +326,10 @@ BOTH = json.dumps([{"name": name, "arguments": {"plant": "<tool_call>prune()"}} 
         "```tool_code\nprint(default_api.locate())\nwater()\n```",
         written("Thought: go on.\nAction: NAME\nAction Input: {}\n") + "Action: Finish\nAction Input: done",
         written('Action:\n```json\n{"action": "NAME", "action_input": {}}\n```\n'),
+        written("Thought: go on. Action: NAME Action Input: {}\n"),
+        written("<NAME>\n<plant>ferns</plant>\n</NAME>\n"),
+        "One moment.\n```json\n" + json.dumps([{"tool": name, "args": {}} for name in ("locate", "water")]) + "\n```",
+        "◁think▷<function=prune>◁/think▷Not `<function=prune>`, but [locate(plant=1), water(plant=1)]",
         "<function_calls>" + written('<invoke name="NAME"></invoke>'),
         written("<|channel|>commentary to=functions.NAME <|message|>{}<|call|>"),
         written("<|tool_call_begin|>functions.NAME:0<|tool_call_argument_begin|>{}"),
@@ -302,6 +351,8 @@ def test_calls_in_text(tmp_path, reply):
         (says('<think>Perhaps <tool_call>{"name": "water"}'), "no_call"),
         (says('<tool_call>{"na'), "unreadable_call"),
         (says("[TOOL_CALLS]"), "unreadable_call"),
+        (json.dumps(completion(calls("water")))[:-30], "unreadable_call"),
+        ("ChatCompletion(message=Message(tool_calls=[Call(name='water')]))", "unreadable_call"),
         (says([{"type": "tool_use", "input": {}}]), "unreadable_call"),
         ({"data": {"functionCalls": [{"name": "water"}]}}, "unreadable_call"),
         (says("Action: mow\nAction Input: {}"), "unknown_tool"),
@@ -327,6 +378,10 @@ FAILS = [calls("prune"), result("prune", "Error: no shears")]
         ([calls("prune", "water"), FAILS[1], result("water")], ["prune", "water"]),
         ([*FAILS, calls("think")], ["prune"]),
         ([calls("prune"), result("prune", '{"error": null}'), calls("water")], ["prune", "water"]),
+        ([calls("prune"), result("prune", '{"error": 0}'), calls("water")], ["prune", "water"]),
+        ([calls("prune"), FAILS[1] | {"is_error": False}, calls("water")], ["prune", "water"]),
+        ([calls("prune"), result("prune", '{"success": false}'), calls("water")], ["water"]),
+        ([says("Action: prune\nObservation: Error: blunt\nAction: water")], ["water"]),
         ([calls("mow", "water")], ["water"]),
     ],
 )
@@ -363,6 +418,8 @@ def test_a_failure_in_one_run_does_not_outweigh_a_success_in_another(tmp_path):
         ("Would you like mist or a soak?", "A soak", True),
         ("Shall I do it now?", "Yes, before the sun is on them", True),
         ("That will take 3 litres.", "OK, go ahead.", True),
+        ("Shall I do it now?", "No, the morning suits them better", True),
+        ("Why bother? A soak is required only in July.", "Soak the roses", False),
         ("It rained, so they are fine.", "Soak the roses", False),
         ("They are fine. Is there anything else I can help with?", "Soak the roses", False),
         ("They are fine. Would you like to know why?", "Soak the roses", False),
@@ -389,6 +446,8 @@ def test_a_bare_yes_takes_the_request_before_it(tmp_path):
         (f"<system-reminder>Secret</system-reminder>\n{ASK}<ide_opened_file>a.md</ide_opened_file>", ASK),
         (f"<task>\n{ASK}\n</task>\n<environment_details>Secret</environment_details>", ASK),
         (f"<open_files>Secret</open_files>\n<user_query>{ASK}</user_query>", ASK),
+        ("Why is <system-reminder> on the label?", "Why is <system-reminder> on the label?"),
+        (f"{ASK}\n<system-reminder>Secret, and cut o", ASK),
         ("Water <plant>ferns</plant> for <task>4</task>", "Water <plant>ferns</plant> for <task>4</task>"),
     ],
 )
@@ -406,6 +465,26 @@ def test_an_ignored_tool_leaves_the_corpus_and_the_labels_of_any_format(tmp_path
     assert (found.answers, len(found.tools)) == ({ASK: ["water"], "B": ["water"]}, 2)
     assert found.reasons == [(2, "ignored_tool"), (1, "ignored_tool")]
     assert "'typo' matches no tool" in caplog.text
+
+
+def test_a_short_answer_takes_the_request_that_it_chooses_for(tmp_path):
+    messages = [*SO_FAR, says("There are two beds. Which one?"), user("The second"), calls("water")]
+    assert list(convert_rows(tmp_path, [chat(*messages)]).answers) == [ASK, f"{ASK}\nThe second"]
+
+
+def test_a_chain_may_be_out_of_order_or_lack_its_start(tmp_path):
+    rows = [
+        responses("r3", "The tall ones", [item("water")], "r2"),
+        responses("r2", ASK, [says("Which ferns?")], "lost"),
+        responses("r9", [OUTPUT], [item("prune")], "lost too"),
+    ]
+    found = convert_rows(tmp_path, rows)
+    assert (found.answers, found.reasons[-1]) == ({f"{ASK}\nThe tall ones": ["water"]}, (3, "no_user_text"))
+
+
+def test_a_span_that_was_cut_short_costs_only_itself(tmp_path):
+    found = convert_rows(tmp_path, [otlp({"gen_ai.input.messages": '[{"role": "us'}, gen_ai(user(), "water"))])
+    assert (found.answers, found.result.sources[0].fault_reasons) == ({ASK: ["water"]}, {"malformed": 1})
 
 
 def test_a_batch_is_joined_by_custom_id_and_never_guessed(tmp_path):
@@ -428,10 +507,11 @@ def test_an_unknown_layout_gets_a_hint_that_works_and_is_no_catalogue(tmp_path):
         "event": {"Chat Log": SO_FAR, "setup": json.dumps({"tools": spelled("input_schema")})},
         "steps": [0, calls("water")],
     }
-    with pytest.raises(tb.ToolretError, match=r"--column .?messages=event\.Chat Log"):
+    with pytest.raises(tb.ToolretError, match="It looks like a log") as refusal:
         convert_rows(tmp_path, [row])
-    columns = ["messages=event.Chat Log", "tools=event.setup.tools", "answer=steps.-1"]
-    assert convert_rows(tmp_path, [row], column=columns).answers == {ASK: ["locate", "water"]}
+    hinted = shlex.split(str(refusal.value).partition(": add ")[2].rstrip("."))[1::2]
+    assert convert_rows(tmp_path, [row], column=hinted).answers == {ASK: ["locate"]}
+    assert convert_rows(tmp_path, [row], column=[*hinted, "answer=steps.-1"]).answers == {ASK: ["locate", "water"]}
 
 
 def test_a_run_says_when_most_rows_gave_nothing_and_what_a_used_row_lost(tmp_path):
@@ -446,7 +526,7 @@ def test_connection_settings_never_reach_the_folder(tmp_path):
         {"type": "mcp", "server_label": "shed", "server_url": "https://hunter2.example", "authorization": "hunter2"},
         {"type": "web_search", "user_location": {"city": "hunter2"}},
         {"type": "web_fetch_20250910", "name": "web_fetch", "allowed_domains": ["hunter2"]},
-        TOOLS[2] | {"headers": {"X-Key": "hunter2"}},
+        TOOLS[2] | {"headers": {"X-Key": "hunter2"}, "server": {"token": "hunter2"}, "url": "https://a:hunter2@b"},
     ]
     output = [
         {"type": "mcp_list_tools", "server_label": "shed", "tools": spelled("input_schema")[:2]},
@@ -456,3 +536,10 @@ def test_connection_settings_never_reach_the_folder(tmp_path):
     found = convert_rows(tmp_path, [{"request": {"input": ASK, "tools": tools}, "response": {"output": output}}])
     assert (found.answers, len(found.tools)) == ({ASK: ["water", "web_search"]}, 5)
     assert not any(b"hunter2" in content for content in snapshot(found.folder).values())
+
+
+def test_no_value_anywhere_in_a_log_crashes_its_reader(tmp_path):
+    for sound in LOGS.values():
+        # Enough sound rows come first to decide the format.
+        found = convert_rows(tmp_path, sound * 20 + damaged_copies(sound[-1], 150), splits="train=1")
+        assert ASK in found.answers

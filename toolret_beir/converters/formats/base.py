@@ -9,7 +9,7 @@ from toolret_beir.converters.formats.context import Context
 from toolret_beir.converters.formats.rows import Row, Skip, as_grade, as_list, as_object
 from toolret_beir.core.records import Tool
 
-__all__ = ["Context", "Example", "FileKind", "Row", "Skip", "as_grade", "as_list", "as_object"]
+__all__ = ["Context", "Example", "FileKind", "Outcome", "Row", "Skip", "as_grade", "as_list", "as_object"]
 
 
 @dataclass(slots=True)

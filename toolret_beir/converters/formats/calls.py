@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from toolret_beir.converters.formats.base import Context, Skip, as_object
-from toolret_beir.converters.formats.conversation import Call, first_text
-from toolret_beir.converters.formats.definitions import cleaned, outline
+from toolret_beir.converters.formats.conversation import Call
+from toolret_beir.converters.formats.definitions import callable_name, cleaned, outline
 from toolret_beir.core.literals import structure_of
 from toolret_beir.core.records import Tool
 from toolret_beir.dataset.compact import unwrap_function
@@ -57,7 +57,3 @@ class OfferedTools:
         if call.built_in:
             return [context.add_definition({"name": name})]
         return context.toolbox.last_offered(name) if self.remembers else []
-
-
-def callable_name(record: dict[str, Any]) -> str:
-    return first_text(record, ("name", "tool_name", "api_name")).strip()

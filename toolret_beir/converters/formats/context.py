@@ -2,12 +2,12 @@
 
 import json
 import marshal
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
-from toolret_beir.converters.formats.definitions import cleaned, loosely, outline, split_server
+from toolret_beir.converters.formats.definitions import callable_name, cleaned, loosely, outline, split_server
 from toolret_beir.converters.formats.rows import Skip
 from toolret_beir.converters.formats.toolbox import Toolbox
 from toolret_beir.core.ids import tool_id
@@ -32,11 +32,15 @@ class PendingRow:
 @dataclass
 class Context:
     history: bool = False
-    ignores: Callable[[str], bool] = lambda name: False
-    """Whether a tool of this name is to be left out."""
+    ignores: Callable[[str | Tool], bool] = lambda _: False
+    """Whether a tool, or any of this name, is to be left out."""
     toolbox: Toolbox = field(default_factory=Toolbox)
     """The same for all sources."""
     file: PurePosixPath = field(default_factory=PurePosixPath)
+    folder: str = ""
+    """The name of the folder that holds the file."""
+    files: Sequence[PurePosixPath] = ()
+    """All of the source's."""
     origin: Any = None
     """Where the current row stands; opaque to converters."""
     by_content_id: dict[str, Tool] = field(default_factory=dict)
@@ -52,6 +56,8 @@ class Context:
     """Sources without queries, whose tools and pending rows serve this one too."""
     removed: set[Tool] = field(default_factory=set)
     last_deferred: Any = None
+    at_the_end: list[tuple[Any, Callable[[], Iterable[Any]]]] = field(default_factory=list)
+    """What to make of a row, by its origin, once all have been read."""
     memory: dict[str, Any] = field(default_factory=dict)
     """What a converter keeps from row to row."""
     warnings: dict[Hashable, str | None] = field(default_factory=dict)
@@ -71,11 +77,12 @@ class Context:
             tool = self._seen[key] = self.by_content_id.setdefault(made.id, made)
         return tool
 
-    def add_definition(self, record: dict[str, Any], server: str = "", *, listed: bool = False) -> Tool:
+    def add_definition(self, record: dict[str, Any], server: str = "", name: str = "", *, listed: bool = False) -> Tool:
         """Add a tool of a log or a catalogue, unless it is already there in some other spelling."""
         _check_tool(record)
         record = cleaned(unwrap_function(record))
-        tool = self.toolbox.entry(_new_tool(record), record, server, listed=listed)
+        prefix, own_name = split_server(callable_name(record) or tool_name(record))
+        tool = self.toolbox.entry(_new_tool(record), record, server or prefix, name or own_name, listed=listed)
         self.defined[tool] = None
         return tool
 
@@ -87,20 +94,27 @@ class Context:
         self.register(tool, name, own_name, *other_keys, *loose)
         return tool
 
-    def listed_as(self, record: dict[str, Any], server: str) -> list[Tool]:
-        """The catalogue's tools that a log's record stands for. A harness may rename a tool and rewrite its schema."""
-        name = tool_name(record)
-        prefix, own_name = split_server(name)
-        named = self.lookup(f"{server or prefix} {own_name}".strip())
-        if not named and not self._lists_server(server or prefix):
-            named = self.lookup(own_name)
-        found = [tool for tool in named if outline(structure_of(tool.text)) == outline(record)]
-        self.defined |= dict.fromkeys(found)
-        return found
+    def offer_tool(self, record: dict[str, Any], server: str = "") -> list[Tool]:
+        """The tools that a log's record stands for. A harness may rename a catalogue's tool and rewrite its schema."""
+        prefix, name = split_server(callable_name(record))
+        server = server or prefix
+        named = self.lookup(f"{server} {name}" if server else name)
+        candidates = named or [tool for tool in self.lookup(name) if self._may_be_on(tool, server)]
+        if same := [tool for tool in candidates if outline(structure_of(tool.text)) == outline(record)]:
+            self.defined |= dict.fromkeys(same)
+            return same
+        if len(named) == 1 and self.toolbox.own_names.get(named[0], name) != name:
+            # Another version of that tool, under the harness's name for it.
+            server, name = named[0].metadata.get("server", ""), self.toolbox.own_names[named[0]]
+        return [self.add_definition(record, server, name)]
 
-    def _lists_server(self, server: str) -> bool:
-        tools = (tool for context in (self, *self.side_sources) for tool in context.defined)
-        return bool(server) and any(loosely(tool.metadata.get("server", "")) == loosely(server) for tool in tools)
+    def _may_be_on(self, tool: Tool, server: str) -> bool:
+        """A catalogue's file may not be named as a log names its server. It can still be only one of the log's."""
+        servers = (t.metadata.get("server", "") for context in (self, *self.side_sources) for t in context.defined)
+        if not server or loosely(server) in map(loosely, set(servers)):
+            return False
+        aliases: dict[str, str] = self.memory.setdefault("aliases", {})
+        return aliases.setdefault(tool.metadata.get("server", ""), server) == server
 
     def add_with_own_id(self, tool: Tool) -> Tool:
         """Add a tool whose id is kept."""
@@ -125,6 +139,10 @@ class Context:
         elsewhere = (tool for side in self.side_sources for tool in side.catalogue.get(key, ()))
         return self.catalogue.get(key) or list({(t.id, t.metadata.get("server")): t for t in elsewhere}.values())
 
+    @property
+    def has_catalogue(self) -> bool:
+        return any(context.catalogue for context in (self, *self.side_sources))
+
     def find(self, key: str) -> Tool:
         found = self.lookup(key)
         if not found:
@@ -138,7 +156,7 @@ class Context:
         if offered:
             return Skip("unknown_tool", f"{key!r} is called but not offered")
         hint = ""
-        if not any(context.catalogue for context in (self, *self.side_sources)):
+        if not self.has_catalogue:
             hint = "; pass the tools too, with --tools FILE"
         elif server and self.lookup(name):
             hint = f"; if the catalogue with {name!r} is that server's, name its file {server}.json"

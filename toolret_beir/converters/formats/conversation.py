@@ -7,10 +7,10 @@ from msgspec import Struct
 from toolret_beir.converters.formats.base import Skip, as_object
 from toolret_beir.core.literals import structure_of
 
-_WRAPPERS = ("function", "custom", "tool_call", "functionCall", "function_call")
-_NAMES = ("name", "toolName", "tool_name", "api", "api_name", "tool", "function")
+_WRAPPERS = ("function", "custom", "tool_call", "functionCall", "function_call", "toolUse")
+_NAMES = ("name", "toolName", "tool_name", "api", "api_name", "tool", "function", "action", "recipient_name")
 _IDS = ("call_id", "toolCallId", "toolUseId", "tool_call_id", "id")
-ARGUMENTS = ("arguments", "input", "args", "parameters")
+ARGUMENTS = ("arguments", "input", "args", "parameters", "tool_input", "action_input")
 
 
 class UserText(Struct, gc=False):

@@ -6,7 +6,7 @@ from itertools import pairwise
 from toolret_beir.converters.formats.base import Example, Skip
 from toolret_beir.converters.formats.calls import OfferedTools
 from toolret_beir.converters.formats.conversation import AssistantText, Call, Event, Result, UserText
-from toolret_beir.converters.formats.follow_ups import answers, is_bare_assent
+from toolret_beir.converters.formats.follow_ups import completes, is_bare_assent, leans_on_the_last_request
 from toolret_beir.core.records import Tool
 
 
@@ -36,7 +36,7 @@ class _Turn:
                 if call.tentative and skip.reason == "unknown_tool":
                     return
                 self.add_fault(skip)
-        if tool and self.offer.context.ignores(tool.metadata.get("name", "")):
+        if tool and self.offer.context.ignores(tool):
             tool, self.ignored = None, call.name
         if tool:
             if tool in self.last_failed and self.replaced():
@@ -70,7 +70,7 @@ class _Turn:
 
     def note_retries(self, following: "_Turn") -> None:
         """A model may mend a call's arguments with other tools, ask the user, and only then try it again."""
-        if self.last_failed and (is_bare_assent(following.text) or answers(self.reply or "", following.text)):
+        if self.last_failed and (is_bare_assent(following.text) or completes(following.text, self.reply or "")):
             self.retried.update(self.last_failed.keys() & following.first_called.keys())
 
     def outcomes(self, text: str) -> Iterator[Example | Skip]:
@@ -106,21 +106,22 @@ def dialogue_examples(
     said: list[str] = []
     last_request: list[str] = []
     waiting: list[_Turn] = []
+    reply = ""
     turns = list(_turns(events, offer))
     for turn, following in pairwise(turns):
         turn.note_retries(following)
     for turn in turns:
-        is_assent = not (history or joins_all) and is_bare_assent(turn.text)
-        reply = waiting[-1].reply if waiting else None
-        if reply and not (history or joins_all or is_assent or answers(reply, turn.text)):
+        leans = not (history or joins_all) and leans_on_the_last_request(turn.text, reply)
+        if waiting and reply and not (history or joins_all or leans or completes(turn.text, reply)):
             yield from (answered.without_a_call() for answered in waiting)
             said, waiting = [], []
+        reply = turn.reply or ""
         if turn.text:
             said.append(turn.text)
         if not turn.first_called and not turn.faults:
             waiting.append(turn)
             continue
-        if is_assent and len(said) == 1:
+        if leans and len(said) == 1:
             said = [*last_request, turn.text]
         else:
             last_request = said

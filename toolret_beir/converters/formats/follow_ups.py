@@ -7,7 +7,8 @@ _PROMPTING = re.compile(
     r"\b(please|kindly),? (\w+ )?(provide|specify|confirm|tell|give|share|send|choose|select|enter|clarify|supply)\b"
     r"|\b(let me know|tell me) (which|what|when|where|who|how|whether|the|your)\b"
     r"|\bI('ll| will| would|'d| first| still| also| just)* (need|require) (to know|your?|the|an?|some|more)\b"
-    r"|\bonce (I have|you provide)\b|\b(is|are) (missing|required)\b|\blacks?\b"
+    r"|\bonce (I have|you provide)\b|\b(is|are) missing\b"
+    r"|\brequired (parameter|argument|detail|field|information)|\blacks?\b"
     r"|\bbitte (\w+ ){0,2}(geben|gib|nenne|teile|sag|bestätige)|\b(geben|nennen|teilen|sagen) Sie\b"
     r"|\bveuillez\b|\bmerci de\b|\bpor favor,? (ind|prop|dime|conf|forn|inf)"
     r"|请(您|你)?(提供|告诉|确认|选择|输入|指定)|(教えて|入力して|指定して)(ください|いただ)"
@@ -15,29 +16,33 @@ _PROMPTING = re.compile(
     re.IGNORECASE,
 )
 _COURTESY = re.compile(
-    r"\b(anything|something) else\b|\bhow (else )?(can|may) I\b|\bwhat (else )?can I\b|\bfurther (help|assist|question)"
+    r"^(?!.*\b(what|which|when|where)\b).*\b(anything|something) else\b"
+    r"|\bhow (else )?(can|may) I\b|\bwhat (else )?can I\b|\bfurther (help|assist|question)"
     r"|\b(other|more) questions\b|\bdoes (that|this) (help|make sense|answer)"
     r"|还有什么|还有其他|무엇을 도와|더 (필요|궁금)",
     re.IGNORECASE,
 )
 _OFFER = re.compile(r"\W*(would you like|do you want|shall I|should I|want me to)\b(?!.*\bor\b)", re.IGNORECASE)
+_RHETORICAL = re.compile(r"\W*(why|how come)\b(?!.*\byour?\b)", re.IGNORECASE)
 _SENTENCE = re.compile(r"[^.!?。！？؟\n]+[.!?。！？؟]?")
 _CODE = re.compile(r"```.*?```|https?://\S+", re.DOTALL)
 _ENDS = 400
 
 _ASSENT = re.compile(
     r"\W*((please|thanks?( you)?|that|great|perfect)\W+)?"
-    r"(yes|yeah|yep|yup|sure|ok|okay|alright|correct|confirm(ed)?|I confirm|go ahead"
+    r"(y$|yes|yeah|yep|yup|sure|ok|okay|alright|correct|confirm(ed)?|I confirm|go ahead"
     r"|proceed|continue|do (it|that|so)|please do|(sounds|looks) good|that works|that'?s (right|fine|correct)"
     r"|try again|ja|oui|sí|sim|да)\b"
     r"|\W*(好的?|是的?|可以|确认|はい|네|응|예)(?!\w)",
     re.IGNORECASE,
 )
 _FILLERS = frozenset(
-    """a ahead all and bitte confirm continue d do fine for go good great i is it let like m me much now ok okay on one
-    perfect please proceed right s so sure thank thanks that the them then this to with would yes you""".split()  # noqa: SIM905
+    """a ahead all and bitte confirm continue correct d do fine for go good great i is it let like m me much now
+    ok okay on one perfect please proceed right s so sure thank thanks that the them then this to with
+    would yes you""".split()  # noqa: SIM905
 )
-_LONGEST_ASSENT = 120
+_DISSENT = re.compile(r"\W*no\W+(the|a|I'd|I would|make)\b", re.IGNORECASE)
+_LONGEST_ASSENT, _LONGEST_SHORT_ANSWER = 120, 30
 
 
 def is_bare_assent(text: str) -> bool:
@@ -48,16 +53,23 @@ def is_bare_assent(text: str) -> bool:
     return len(rest) <= 1 and all(word.isascii() for word in rest)
 
 
-def answers(reply: str, text: str) -> bool:
-    """Whether the assistant's reply left the request open, for the user's next `text` to complete."""
+def completes(text: str, reply: str) -> bool:
+    """Whether the user's `text` completes a request that the assistant's reply left open."""
     reply = _CODE.sub(" ", reply).replace("’", "'")
     ends = reply if len(reply) <= 2 * _ENDS else f"{reply[:_ENDS]}\n{reply[-_ENDS:]}"
-    for sentence in _SENTENCE.findall(ends):
-        if _COURTESY.search(sentence):
-            continue
+    sentences = [
+        sentence for sentence in _SENTENCE.findall(ends) if sentence.strip() and not _COURTESY.search(sentence)
+    ]
+    for sentence in sentences:
         if _OFFER.match(sentence):
-            if _ASSENT.match(text):
+            if _ASSENT.match(text) or _DISSENT.match(text):
                 return True
-        elif _QUESTION.search(sentence) or _PROMPTING.search(sentence):
+        elif _PROMPTING.search(sentence) or (_QUESTION.search(sentence) and not _RHETORICAL.match(sentence)):
             return True
     return False
+
+
+def leans_on_the_last_request(text: str, reply: str) -> bool:
+    """As a bare yes does, or "The second" after "Which one?"."""
+    is_short = len(text) <= _LONGEST_SHORT_ANSWER and len(text.split()) <= 3 and not _QUESTION.search(text)
+    return is_bare_assent(text) or (is_short and completes(text, reply))

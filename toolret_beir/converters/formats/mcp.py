@@ -6,14 +6,14 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from toolret_beir.converters.formats.base import Context, FileKind, Row, Skip, as_object
-from toolret_beir.converters.formats.logs import path_to_messages
+from toolret_beir.converters.formats.logs.layouts import path_to_messages
 from toolret_beir.core.literals import structure_of, value_at
 from toolret_beir.core.records import Tool
 
 # Only these are copied from a tool, so that launch settings and their secrets cannot reach the corpus.
 _TOOL_FIELDS = ("name", "title", "description", "inputSchema", "input_schema", "outputSchema", "annotations")
 _MAX_WRAPPERS = 4
-_NUMBERED = re.compile(r"(.*?)[-_ .]*(page[-_ ]?)?\d+", re.IGNORECASE)
+_NUMBERED = re.compile(r"(.*?)(?:[-_ .]*(page[-_ ]?)|[-_ .]+|^)\d+", re.IGNORECASE)
 _NAMES_NO_SERVER = re.compile(r"((mcp|tools?|list|reply|result|response|servers?)[-_ .]*)*", re.IGNORECASE)
 
 
@@ -24,6 +24,9 @@ class _Page(NamedTuple):
 
 
 def _reply(row: Row, context: Context) -> Iterator[Tool]:
+    if introduced := value_at(row.original, ("result", "serverInfo", "name")):
+        # In a captured session, this is the reply to `initialize`.
+        context.memory["server"] = context.file, str(introduced)
     pages = list(_pages(row.original))
     if not any(page.tools for page in pages) and ("page", _server_of_file(context, True)) not in context.warnings:
         raise Skip("no_label", "it lists no tools; save the server's reply to tools/list")
@@ -42,10 +45,17 @@ def _reply(row: Row, context: Context) -> Iterator[Tool]:
 
 def _server_of_file(context: Context, has_next: bool) -> str:
     """A bare reply's server is the name of its file, less any page number, or else that of its folder."""
-    name = re.sub(r"(\.\w+)?(\.gz)?$", "", context.file.name, count=1)
-    if (paged := _NUMBERED.fullmatch(name)) and (paged[2] or has_next or ("page", paged[1]) in context.warnings):
-        name = paged[1]
-    return context.file.parent.name if _NAMES_NO_SERVER.fullmatch(name) else name
+    if context.memory.get("server", [None])[0] == context.file:
+        return str(context.memory["server"][1])
+    name = _stem(context.file)
+    if paged := _NUMBERED.fullmatch(name):
+        has_a_first_page = ("page", paged[1]) in context.warnings or paged[1] in map(_stem, context.files)
+        name = paged[1] if paged[2] or has_next or has_a_first_page else name
+    return context.folder if _NAMES_NO_SERVER.fullmatch(name) else name
+
+
+def _stem(file: PurePosixPath) -> str:
+    return re.sub(r"(\.\w+)?(\.gz)?$", "", file.name, count=1)
 
 
 def _pages(node: Any, server: str = "", depth: int = 0, in_a_reply: bool = False) -> Iterator[_Page]:

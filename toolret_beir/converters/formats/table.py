@@ -6,10 +6,10 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_grade
-from toolret_beir.converters.formats.calls import OfferedTools, callable_name
+from toolret_beir.converters.formats.calls import OfferedTools
 from toolret_beir.converters.formats.conversation import ARGUMENTS, Call, first, first_text
-from toolret_beir.converters.formats.definitions import cleaned
-from toolret_beir.converters.formats.logs import path_to_messages
+from toolret_beir.converters.formats.definitions import callable_name, cleaned
+from toolret_beir.converters.formats.logs.layouts import path_to_messages
 from toolret_beir.converters.formats.logs.offers import definitions_in
 from toolret_beir.converters.formats.mcp import holds_launch_settings
 from toolret_beir.core.literals import nests_too_deep, structure_of
@@ -45,19 +45,20 @@ def _tools(cell: Any, context: Context) -> Iterator[Tool]:
 
 
 def _tool_of_object(fields: dict[str, Any], context: Context) -> Tool:
-    """An object in a label's cell is a call, which names a tool of the catalogue, unless it describes a tool."""
-    inner, catalogue = unwrap_function(fields), OfferedTools((), context)
+    """An object in a label's cell is a call, which names a tool of the catalogue, unless it defines a tool."""
+    inner = unwrap_function(fields)
     arguments = first(inner, ARGUMENTS)
     is_schema = isinstance(arguments, dict) and (
-        "properties" in arguments or all(isinstance(v, dict) for v in arguments.values())
+        "properties" in arguments or all(isinstance(value, dict) for value in arguments.values())
     )
-    if not tool_description(inner):
-        try:
-            return catalogue.resolve(Call.from_record(fields, "tool"))
-        except Skip as skip:
-            if skip.reason != "unreadable_call" and not inner.keys().isdisjoint(ARGUMENTS) and not is_schema:
-                raise
-    return next(iter(context.listed_as(inner, "")), None) or context.add_tool(cleaned(inner))
+    has_values = bool(arguments) and isinstance(arguments, dict | str) and not is_schema
+    if tool_description(inner) and not (context.has_catalogue and has_values and "arguments" in inner):
+        return context.offer_tool(inner)[0] if context.has_catalogue else context.add_tool(cleaned(inner))
+    if not (context.has_catalogue or has_values or "arguments" in inner):
+        return context.add_tool(cleaned(inner))
+    if len(fields) == 1 and context.lookup(name := next(iter(fields))):
+        return context.find(name)  # As BFCL writes a call.
+    return OfferedTools((), context).resolve(Call.from_record(fields, "tool"))
 
 
 def _listed_tool(row: Row, context: Context) -> Iterator[Tool]:

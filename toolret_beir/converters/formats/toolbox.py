@@ -1,33 +1,35 @@
 """The tools that logs and catalogues define, across all sources: one entry for each, however it is spelled."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from toolret_beir.converters.formats.definitions import loosely, meaning, split_server
 from toolret_beir.core.ids import tool_id
 from toolret_beir.core.records import Tool
-from toolret_beir.dataset.compact import tool_name
 
 
 class Toolbox:
     def __init__(self) -> None:
         self._by_meaning: dict[tuple[str, str], list[Tool]] = {}
         self._by_name: dict[str, list[Tool]] = {}
+        self.own_names: dict[Tool, str] = {}
+        """Each tool's name, without its server's."""
         self._listed: set[Tool] = set()
+        self._offered_together: set[Tool] = set()
         self._last_offered: dict[Tool, int] = {}
         self._clock = 0
 
-    def entry(self, tool: Tool, record: dict[str, Any], server: str, *, listed: bool) -> Tool:
+    def entry(self, tool: Tool, record: dict[str, Any], server: str, name: str, *, listed: bool) -> Tool:
         """The entry for a tool that was just made from `record`. A `listed` one comes from a catalogue."""
-        prefix, name = split_server(tool_name(record))
-        server = server or prefix
         alike = self._by_meaning.setdefault((name, meaning(record)), [])
         known = next((other for other in alike if _may_share_a_server(other, server)), None)
         if known is None:
             known = tool
             alike.append(tool)
             self._by_name.setdefault(name, []).append(tool)
+            self.own_names[tool] = name
         elif self._preference(tool, listed) < self._preference(known, known in self._listed):
             known.id, known.text, known.metadata["name"] = tool.id, tool.text, tool.metadata.get("name", "")
         if server:
@@ -40,6 +42,11 @@ class Toolbox:
         self._clock += 1
         self._last_offered.update(dict.fromkeys(tools, self._clock))
 
+    def note_distinct(self, tools: Sequence[Tool]) -> None:
+        """Namesakes in one request are not versions of each other."""
+        names = Counter(map(self.own_names.get, tools))
+        self._offered_together.update(tool for tool in tools if names[self.own_names.get(tool)] > 1)
+
     def last_offered(self, name: str) -> list[Tool]:
         """The tool that was last offered under a name, if any was."""
         server, name = split_server(name)
@@ -49,11 +56,15 @@ class Toolbox:
     def versions(self) -> Iterator[list[Tool]]:
         """Each group of different definitions of one server's tool, the latest last. A catalogue's is the latest."""
         for named in self._by_name.values():
-            servers = {_server(tool) for tool in named} - {""}
+            by_server = len({_server(tool) for tool in named} - {""}) > 1 or self._offered_together.intersection(named)
             groups: dict[str, list[Tool]] = {}
             for tool in named:
-                groups.setdefault(_server(tool) if len(servers) > 1 else "", []).append(tool)
-            yield from (sorted(group, key=self._recency) for group in groups.values() if len(group) > 1)
+                groups.setdefault(_server(tool) if by_server else "", []).append(tool)
+            for group in groups.values():
+                if len(group) > 1 and all(
+                    len(kind.intersection(group)) < 2 for kind in (self._listed, self._offered_together)
+                ):
+                    yield sorted(group, key=self._recency)
 
     def tell_servers_apart(self) -> None:
         """Where two servers list the same record, write the server into each, so that they get ids of their own."""

@@ -12,7 +12,7 @@ from typing import Any
 
 from toolret_beir.converters.formats import FILE_KINDS, table
 from toolret_beir.converters.formats.base import FileKind, Row
-from toolret_beir.converters.formats.logs import path_to_messages
+from toolret_beir.converters.formats.logs.layouts import suggested_columns
 from toolret_beir.converters.pipeline.source_spec import column_name
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.literals import structure_of, value_at
@@ -114,6 +114,8 @@ def detect(file: SourceFile, format: str | None, renames: dict[str, str], is_cat
         kinds = [kind for kind in FILE_KINDS if not kind.has_queries]
     else:
         kinds = [kind for kind in FILE_KINDS if format in (None, kind.format)]
+    # A kind that has no use for a dotted path cannot be what the user means.
+    kinds.sort(key=lambda kind: sum("." in theirs and ours not in kind.columns for ours, theirs in renames.items()))
     candidates = [RecordFile(file, kind, renames) for kind in kinds]
     try:
         sample = [record for _, record in islice(candidates[0].records(), _SAMPLE)]
@@ -196,8 +198,9 @@ def _explain(candidates: list[RecordFile], sample: list[Any], format: str | None
     opening = f"{path} is not in {expected}. Its columns: {columns[:400]}."
     if len(sample) == 1 and len(record) > 12 and RecordFile(candidates[0].file, table.TOOL_MAP, {}).fits(record):
         return f"{opening} It looks like a map from tool names to descriptions: pass it as --tools."
-    if messages := path_to_messages(record):
-        return f"{opening} It has messages under {messages}: add --column {shlex.quote(f'messages={messages}')}."
+    if columns_of_a_log := suggested_columns(record):
+        flags = " ".join(f"--column {shlex.quote(f'{ours}={theirs}')}" for ours, theirs in columns_of_a_log.items())
+        return f"{opening} It looks like a log: add {flags}."
     missing = [name for name in nearest.kind.required if name not in nearest.row(record)]
     if missing and (nearness(nearest) or format):
         flags = " ".join(f"--column {name}=YOURS" for name in missing)

@@ -5,8 +5,9 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from toolret_beir.converters.formats.base import Skip
-from toolret_beir.converters.formats.definitions import split_server
+from toolret_beir.converters.formats.definitions import callable_name, split_server
 from toolret_beir.converters.pipeline.source import Source
+from toolret_beir.core.literals import structure_of
 from toolret_beir.core.records import Tool
 from toolret_beir.support.progress import log
 
@@ -16,14 +17,14 @@ class IgnoredTools:
         self.patterns, self._unused = patterns, set(patterns)
         self._matches = lru_cache(maxsize=4096)(self._match)
 
-    def __call__(self, name: str) -> bool:
-        return bool(self.patterns) and self._matches(name)
+    def __call__(self, tool: str | Tool) -> bool:
+        return bool(self.patterns) and self._matches(tool)
 
     def remove_from(self, sources: list[Source]) -> None:
         """Dialogues pass over these calls as they are read. This takes the tools out of the corpus and other labels."""
         if not self.patterns:
             return
-        ignored = {tool for source in sources for tool in source.context.tools() if self._is_ignored(tool)}
+        ignored = {tool for source in sources for tool in source.context.tools() if self(tool)}
         for source in sources:
             source.context.removed |= ignored
             for origin, example in source.examples:
@@ -34,12 +35,15 @@ class IgnoredTools:
         for pattern in sorted(self._unused):
             log.warning("--ignore-tool %r matches no tool's name.", pattern)
 
-    def _is_ignored(self, tool: Tool) -> bool:
-        name, server = str(tool.metadata.get("name") or tool.title or tool.id), tool.metadata.get("server")
-        return self(name) or (bool(server) and self(f"mcp__{server}__{name}"))
-
-    def _match(self, name: str) -> bool:
-        spellings = {name, split_server(name)[1]}
+    def _match(self, tool: str | Tool) -> bool:
+        names = _names(tool) if isinstance(tool, Tool) else [tool]
+        spellings = {*names, *(split_server(name)[1] for name in names)}
         matching = [pattern for pattern in self.patterns if any(fnmatchcase(text, pattern) for text in spellings)]
         self._unused.difference_update(matching)
         return bool(matching)
+
+
+def _names(tool: Tool) -> list[str]:
+    shown = str(tool.metadata.get("name") or tool.title or tool.id)
+    own, server = callable_name(structure_of(tool.text)) or shown, tool.metadata.get("server")
+    return [shown, own, f"mcp__{server}__{own}" if server else own]

@@ -16,6 +16,7 @@ from toolret_beir.core.literals import encodable
 from toolret_beir.dataset.manifest import SourceRecord
 from toolret_beir.sources.known import KNOWN_SOURCES
 from toolret_beir.sources.locating import SourceFile, SourceFiles, locate
+from toolret_beir.sources.yaml_documents import is_yaml
 from toolret_beir.support.progress import log, track
 
 
@@ -52,6 +53,8 @@ def read_sources(
     with track("Reading the sources", sum(table.file.path.stat().st_size for _, table in work)) as advance:
         for source, table in sorted(work, key=lambda item: item[1].kind.has_queries):
             source.read(table, file_splits.get(table.file), advance)
+    for source in sources:
+        source.finish()
     toolbox.tell_servers_apart()
     rules.ignored_tools.remove_from(sources)
     for source in sources:
@@ -66,7 +69,11 @@ def _open(spec: SourceSpec, context: Context, strict: bool, *, is_catalogue: boo
     skipped: dict[SourceFile, Unrecognised] = {}
     for file in located.files:
         try:
-            tables.append(detect(file, spec.format, renames, is_catalogue))
+            table = detect(file, spec.format, renames, is_catalogue)
+            if is_yaml(file.path) and located.inside != str(file.name) and table.kind.format != "openapi":
+                # Settings and templates look much like tools, and may hold secrets.
+                raise Unrecognised(f"{file.path} is YAML, and not OpenAPI. To read it, pass it as a source.")
+            tables.append(table)
         except Unrecognised as error:
             skipped[file] = error
     for file in located.unread:
@@ -80,6 +87,7 @@ def _open(spec: SourceSpec, context: Context, strict: bool, *, is_catalogue: boo
     record = _describe(spec, located, tables, is_catalogue)
     for file, problem in skipped.items():
         record.skipped_files[str(file.name)] = encodable(str(problem).replace(str(file.path), str(file.name)))
+    context.files = [table.file.name for table in tables]
     return Source(record, tables, context, strict)
 
 

@@ -1,12 +1,12 @@
 """One source: running its files through their converters, and accounting for every row."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
-from toolret_beir.converters.formats.base import Context, Example, Skip, as_object
+from toolret_beir.converters.formats.base import Context, Example, Outcome, Skip, as_object
 from toolret_beir.converters.pipeline.detection import RecordFile
 from toolret_beir.converters.pipeline.own_splits import split_of_row
 from toolret_beir.core.errors import ToolretError
@@ -20,7 +20,6 @@ from toolret_beir.support.progress import log
 
 _REMEDIES = {
     "no_reply": "If the replies are in another column, add --column answer=YOURS; if in a batch's output, name it too.",
-    "no_call": "If the calls are in a column of their own, add --column answer=YOURS.",
     "malformed": "Check the file, --format and --column.",
     "unreadable_call": "Check that the replies were saved whole.",
 }
@@ -40,6 +39,7 @@ class Source:
     strict: bool
     examples: list[tuple[Origin, Example]] = field(default_factory=list)
     skips: list[tuple[Origin, Skip]] = field(default_factory=list)
+    _splits_of_deferred: dict[Origin, str | None] = field(default_factory=dict)
 
     @property
     def has_queries(self) -> bool:
@@ -47,11 +47,12 @@ class Source:
 
     def read(self, table: RecordFile, file_split: str | None, advance: Callable[[int], None]) -> None:
         context, name = self.context, str(table.file.name)
-        context.file = table.file.name
+        context.file, context.folder = table.file.name, table.file.path.absolute().parent.name
         count = 0
         for number, record in table.records(advance):
             count += 1
             context.origin = origin = Origin(name, number)
+            split = None
             try:
                 if isinstance(record, Unreadable):
                     raise Skip("malformed", record.problem)
@@ -64,19 +65,32 @@ class Source:
                 outcomes = [Skip("malformed", "it nests too deep")]
             if not outcomes and table.kind.has_queries and context.last_deferred is not origin:
                 outcomes = [Skip("no_model_call", "it has no user turn")]
-            for outcome in outcomes:
-                if isinstance(outcome, Example):
-                    outcome.split = outcome.split or split
-                    self.examples.append((origin, outcome))
-                elif isinstance(outcome, Skip):
-                    self.skip(origin, outcome)
+            if context.last_deferred is origin and table.kind.has_queries:
+                self._splits_of_deferred[origin] = split
+            self._accept(origin, outcomes, split)
         self.record.files.append(FileRecord(name, file_sha256(table.file.path), count))
         self.record.rows_read += count
+
+    def _accept(self, origin: Origin, outcomes: Iterable[Outcome], split: str | None) -> None:
+        for outcome in outcomes:
+            if isinstance(outcome, Example):
+                outcome.split = outcome.split or split
+                self.examples.append((origin, outcome))
+            elif isinstance(outcome, Skip):
+                self.skip(origin, outcome)
 
     def skip(self, origin: Origin, skip: Skip) -> None:
         if self.strict and skip.is_fault:
             raise ToolretError(f"{self._place(origin)}: {skip.detail}. Fix the row, or leave out --strict to drop it.")
         self.skips.append((origin, skip))
+
+    def finish(self) -> None:
+        """Convert the rows that waited in vain for others, where they can do without."""
+        for origin, outcomes in self.context.at_the_end:
+            try:
+                self._accept(origin, list(outcomes()), self._splits_of_deferred.get(origin))
+            except Skip as skip:
+                self.skip(origin, Skip(skip.reason, skip.detail))
 
     def drop_unclaimed_rows(self) -> None:
         for pending in chain.from_iterable(self.context.pending.values()):

@@ -31,16 +31,20 @@ _PARTS = (
     "additionalProperties",
 )
 """Keys whose schemas say more about the same parameter."""
-_MAPS_OF_PARTS = ("content", "patternProperties", "dependentSchemas")
+_MAPS_OF_PARTS = ("content", "patternProperties", "dependentSchemas", "dependencies")
+_KEYWORDS = {"type", "properties", "required", "items", "additionalProperties", "title", "description"}
+_TELLING = {"required": list, "additionalProperties": bool}
+_OPENS_WITH_A_VERB = re.compile(r"(Get|Set|List|Create|Search|Find|Add|Update|Delete)[A-Z]")
 
 
 class CompactV2(CompactV1):
+    def text(self, record: Any) -> str:
+        is_bedrock = isinstance(record, dict) and record.keys() == {"toolSpec"}
+        return super().text(record["toolSpec"] if is_bedrock else record)
+
     def split_words(self, name: str, prose: str = "") -> str:
-        """A name that `prose` spells the same way is a proper name, not an identifier."""
         words = SEPARATORS.sub(" ", name).split()
-        return " ".join(
-            word if word.islower() or (word[0].isupper() and word in prose) else _split_case(word) for word in words
-        )
+        return " ".join(word if word.islower() or _is_proper_name(word, prose) else _split_case(word) for word in words)
 
     def names(self, record: Any) -> list[str]:
         operation = record.get("operationId") if isinstance(record, dict) else None
@@ -56,7 +60,7 @@ class CompactV2(CompactV1):
         record = unwrap_function(record)
         found: list[tuple[str, str]] = []
         for key, value in record.items():
-            if role_of(key) == "parameters" or _MORE_PARAMETERS.fullmatch(key):
+            if role_of(key) == "parameters" or (_MORE_PARAMETERS.fullmatch(key) and str(value).startswith("{")):
                 found += _SchemaWalk(record, structure_of(value) if isinstance(value, str) else value).all()
         return found
 
@@ -77,6 +81,7 @@ class _SchemaWalk(CompactV2):
         return (
             super()._is_schema(value)
             or value.get("type") == "OBJECT"
+            or (value.keys() <= _KEYWORDS and any(isinstance(value.get(key), kind) for key, kind in _TELLING.items()))
             or isinstance(value.get("$ref"), str)
             or any(isinstance(value.get(key), list) for key in ("allOf", "anyOf", "oneOf"))
             or (isinstance(content, dict) and any("/" in media_type for media_type in content))
@@ -109,9 +114,19 @@ class _SchemaWalk(CompactV2):
                 if key in _PARTS:
                     inner += value if isinstance(value, list) else [value]
                 elif key in _MAPS_OF_PARTS and isinstance(value, dict):
-                    inner += list(value.values())[: 1 if key == "content" else None]
+                    inner += _one_media_type(value) if key == "content" else value.values()
             parts += [item for item in inner if isinstance(item, dict) and id(item) not in seen]
             seen.update(map(id, inner))
+
+
+def _one_media_type(content: dict[str, Any]) -> list[Any]:
+    """The others repeat it."""
+    return [content[kind] for kind in sorted(content, key=lambda kind: "json" not in kind)[:1]]
+
+
+def _is_proper_name(word: str, prose: str) -> bool:
+    """As opposed to an identifier: the description spells it the same way."""
+    return word[0].isupper() and word in prose and not _OPENS_WITH_A_VERB.match(word)
 
 
 def _split_case(word: str) -> str:

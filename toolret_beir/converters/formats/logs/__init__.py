@@ -7,30 +7,48 @@ from typing import Any
 from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_object
 from toolret_beir.converters.formats.conversation import first
 from toolret_beir.converters.formats.logs.exchanges import read_exchange, request_in
-from toolret_beir.converters.formats.logs.messages import as_messages, is_message
+from toolret_beir.converters.formats.logs.layouts import holds_messages, path_to_messages
+from toolret_beir.converters.formats.logs.messages import is_message
 from toolret_beir.converters.formats.logs.threads import conversation_examples
 from toolret_beir.converters.formats.logs.traces import is_trace, trace_examples
+from toolret_beir.converters.formats.logs.transcripts import is_transcript
 from toolret_beir.core.literals import structure_of
 
-_ANSWER = ("response", "chosen", "ground_truth", "completion", "output", "outputs", "modeloutput", "response_body")
+_ANSWER = (
+    "response",
+    "chosen",
+    "preferred_output",
+    "ground_truth",
+    "completion",
+    "choices",
+    "output",
+    "outputs",
+    "modeloutput",
+    "response_body",
+)
 _HISTORY_OF_A_TURN = ("query", "messages", "input", "prompt")
-_DEEPEST_MESSAGES = 5
 
 
 def _dialogue(row: Row, context: Context) -> Iterator[Example | Skip]:
-    if not row.get("messages"):
-        row.items_of("messages")
-    return conversation_examples(read_exchange(row, row.get("answer")), context)
+    if row.get("messages") is None:
+        raise Skip("malformed", "`messages` is missing")
+    if row.get("label") is False:
+        raise Skip("no_label", "`label` marks the reply as undesirable")
+    answer = row.get("answer")
+    if row.get("tool_calls"):
+        answer = {"tool_calls": row["tool_calls"]}
+    return conversation_examples(read_exchange(row, answer), context)
 
 
 def _is_dialogue(row: Row, file: PurePosixPath) -> bool:
     """Columns such as `input` and `prompt` count only if they, or the answer, hold messages."""
-    if row.original.keys() & {"messages", "conversations"}:
+    if request_in(row["messages"]):
+        return False
+    if is_transcript(row["messages"]) or row.original.keys() & {"messages", "conversations", "chosen"}:
         return True
     answer = structure_of(given) if isinstance(given := row.get("answer"), str) else given
     has_items = isinstance(answer, list) and any(isinstance(item, dict) and "call_id" in item for item in answer)
-    is_transcript = isinstance(row["messages"], str) and row["messages"].lstrip().startswith(("USER:", "SYSTEM:"))
-    return has_items or is_transcript or is_message(answer) or any(map(_holds_messages, (row["messages"], answer)))
+    return has_items or is_message(answer) or any(map(holds_messages, (row["messages"], answer)))
 
 
 def _nested_turns(row: Row, context: Context) -> Iterator[Example | Skip]:
@@ -67,23 +85,6 @@ def _batch_output(row: Row, context: Context) -> list[Example]:
     reply = first(row, ("response", "result")) or {"error": row.get("error") or "it has no response"}
     context.defer(("reply", row.key("custom_id")), reply, missing)
     return []
-
-
-def _holds_messages(value: Any) -> bool:
-    value = structure_of(value) if isinstance(value, str) else value
-    return isinstance(value, list) and any(map(is_message, as_messages(value[:3])))
-
-
-def path_to_messages(value: Any, depth: int = _DEEPEST_MESSAGES) -> str | None:
-    """The dotted path to the first list of messages inside a value, which is empty if the value is one."""
-    value = structure_of(value) if isinstance(value, str) else value
-    if _holds_messages(value):
-        return ""
-    members = value.items() if isinstance(value, dict) else enumerate(value[:1]) if isinstance(value, list) else ()
-    for key, member in members if depth else ():
-        if (path := path_to_messages(member, depth - 1)) is not None:
-            return f"{key}.{path}" if path else str(key)
-    return None
 
 
 _TOOLS = ("functions", "toolconfig", "tool_config", "available_tools")

@@ -8,15 +8,11 @@ from typing import Any
 from toolret_beir.converters.formats.base import as_list, as_object
 from toolret_beir.converters.formats.conversation import Call, Conversation, Result, first, first_text
 from toolret_beir.converters.formats.logs.call_syntaxes import calls_in_text
+from toolret_beir.converters.formats.logs.failures import reads_as_a_failure
 
 Block = dict[str, Any]
 Reader = Callable[[Block, Conversation], str | None]
 
-_ERROR = re.compile(
-    r"\s*(error\s*[:!\n-]|error (executing|calling|invoking|running|while|in)\b|an error occurred|<tool_use_error>"
-    r"""|\w*(error|exception)[:(]|traceback \(most|\{\s*["']error["']\s*:\s*+(?!null|none|false|""|''))""",
-    re.IGNORECASE,
-)
 _BUILT_IN = re.compile(
     r"(web_search|file_search|code_interpreter|image_generation|computer|local_shell|shell|apply_patch)_call"
 )
@@ -29,30 +25,14 @@ def read_block(block: Block, conversation: Conversation) -> str | None:
 
 
 def reader_of(block: Block) -> Reader | None:
-    if isinstance(kind := block.get("type") or block.get("part_kind"), str):
+    if isinstance(kind := first(block, ("type", "part_kind", "block_type")), str):
         return _ui_tool if "state" in block and kind.startswith(("tool-", "dynamic-")) else _reader_of_type(kind)
     return next((reader for key, reader in _BY_KEY.items() if block.get(key) is not None), None)
 
 
 def result_of(fields: Block) -> Result:
-    """OpenAI's results have no flag for a failure, so their opening words count too."""
-    output = first(fields, ("content", "output", "response", "result", "value"))
-    failed = bool(first(fields, ("is_error", "isError", "error", "errorText"))) or fields.get("status") in (
-        "error",
-        "failed",
-    )
     call_id = first_text(fields, ("tool_call_id", "tool_use_id", "call_id", "toolUseId", "toolCallId", "id"))
-    return Result(failed or reads_as_an_error(output), call_id, first_text(fields, ("name", "toolName", "tool_name")))
-
-
-def reads_as_an_error(output: Any) -> bool:
-    if isinstance(output, list) and output:
-        output = output[0]
-    if isinstance(output, dict):
-        if output.get("error") or str(output.get("type")).startswith("error"):
-            return True
-        output = first(output, ("text", "value"))
-    return isinstance(output, str) and bool(_ERROR.match(output))
+    return Result(reads_as_a_failure(fields), call_id, first_text(fields, ("name", "toolName", "tool_name")))
 
 
 def _text(block: Block, conversation: Conversation) -> str | None:
@@ -60,13 +40,16 @@ def _text(block: Block, conversation: Conversation) -> str | None:
 
 
 def _call(block: Block, conversation: Conversation) -> None:
+    kind = str(block.get("type"))
     if isinstance(written := block.get("value"), str):
         conversation.events += calls_in_text(written, is_a_call=True)
-    elif built_in := _BUILT_IN.fullmatch(str(block.get("type"))):
+    elif built_in := _BUILT_IN.fullmatch(kind):
         conversation.events.append(Call(built_in[1], built_in=True))
     else:
-        conversation.events.append(Call.from_record(block.get("value") or block, "messages"))
-        if block.get("type") == "mcp_call":
+        for record in as_list(first(block, ("value", "tool_calls")) or block, "messages"):
+            conversation.events.append(call := Call.from_record(record, "messages"))
+            call.built_in = kind == "server_tool_use"
+        if kind == "mcp_call":
             conversation.events.append(result_of(block))
 
 
@@ -94,16 +77,16 @@ def _under(key: str, reader: Reader) -> Reader:
 
 
 _BY_TYPE: dict[str, Reader] = {
-    r"(input_|output_)?text|refusal": _text,
+    r"(input_|output_)?text|refusal|user_prompt": _text,
     r"mcp_list_tools": _listed_tools,
     r"tool_invocation": _under("toolInvocation", _ui_tool),
     r"\w*(tool|call|function)_(result|output|response|return)": _result,
-    r"\w*tool_?use|\w*_?call|function": _call,
+    r"\w*tool_?use|\w*calls?|function|tool": _call,
 }
 # Bedrock and Gemini name a block's kind by its key.
 _BY_KEY: dict[str, Reader] = {
-    **{key: _under(key, _call) for key in ("toolUse", "functionCall", "function_call")},
-    **{key: _under(key, _result) for key in ("toolResult", "functionResponse", "function_response")},
+    **{key: _under(key, _call) for key in ("toolUse", "toolRequest", "functionCall", "function_call")},
+    **{key: _under(key, _result) for key in ("toolResult", "toolResponse", "functionResponse", "function_response")},
     "toolName": _call,
     "text": _text,
 }

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 from typing import Any
 
 from toolret_beir.converters.formats.base import Skip, as_list
@@ -15,32 +16,22 @@ _MESSAGES = ("messages", "contents", "input", "prompt")
 _TOOLS = ("tools", "functions", "toolConfig", "tool_config")
 _SETTINGS = ("config", "model_parameters", "invocation_params")
 _SYSTEM = ("system", "instructions")
-_REPLY_WRAPPERS = (
-    "body",
-    "choices",
-    "candidates",
-    "generations",
-    "output",
-    "message",
-    "messages",
-    "response",
-    "result",
-    "item",
-    "content_block",
-)
+_REPLY_WRAPPERS = """body string choices candidates generations steps output message messages response result
+    stream item content_block contentBlockStart start""".split()  # noqa: SIM905
 _ALTERNATIVES = ("choices", "candidates", "generations")
-_MENTIONS_A_CALL = re.compile(r'"(tool|function)[_-]?(call|use)\w*"(?!: (null|\[\]))', re.IGNORECASE)
+_MENTIONS_A_CALL = re.compile(r'"(tool|function)[_-]?(call|use)s?": \[?\{.*"(tool_?)?name"', re.IGNORECASE)
+_STREAM = re.compile(r'(data|event|): |\{[^\n]*\}\r?\n\{"')
 
 
 def request_in(value: Any) -> dict[str, Any] | None:
     """The body of a request to a chat model, if that is what the value holds."""
-    for _ in range(3):
+    for _ in range(4):
         value = structure_of(value) if isinstance(value, str) else value
         if not isinstance(value, dict):
             return None
         if first(value, _MESSAGES):
             return value
-        value = first(value, ("body", "json", "params"))
+        value = first(value, ("body", "string", "json", "params", "kwargs"))
     return None
 
 
@@ -49,19 +40,29 @@ def read_exchange(request: dict[str, Any], response: Any) -> Conversation:
     conversation = Conversation(tools=_tools(request), is_exchange=bool(response))
     if not conversation.tools and (prompt := first(request, _SYSTEM)):
         read_messages([{"role": "system", "content": prompt}], conversation, "system")
-    messages = as_messages(first(request, _MESSAGES))
+    messages, faults = as_messages(first(request, _MESSAGES)), []
+    try:
+        replies = list(_replies(response)) if response else []
+    except Skip as skip:
+        replies, faults = [], [Skip(skip.reason, skip.detail)]
+    # A chosen reply, or an agent's output, may be the whole dialogue again.
+    if any(value_at(reply, ["role"]) == "user" and _says_the_same(reply, messages) for reply in replies[:2]):
+        messages = []
     read_messages(messages, conversation, "user")
-    if response:
-        try:
-            read_messages(list(_replies(response)), conversation, "assistant", start=len(messages) + 1)
-        except Skip as skip:
-            conversation.events.append(Skip(skip.reason, skip.detail))
+    read_messages(replies, conversation, "assistant", start=len(messages) + 1)
+    conversation.events += faults
     body = first(response, ("body",)) or response if isinstance(response, dict) else None
     if isinstance(body, dict) and (body.get("object") == "response" or isinstance(body.get("output"), list)):
         # The Responses API keeps the history, and repeats the tools.
         conversation.id, conversation.tools = first_text(body, ("id",)), conversation.tools or _tools(body)
     conversation.continues = first_text(request, ("previous_response_id",))
+    if isinstance(kept := value_at(request, ("conversation", "id")) or request.get("conversation"), str):
+        conversation.id = conversation.continues = kept
     return conversation
+
+
+def _says_the_same(reply: dict[str, Any], messages: list[Any]) -> bool:
+    return any(value_at(message, ["content"]) == reply.get("content") is not None for message in messages[:2])
 
 
 def _tools(request: dict[str, Any]) -> list[Any]:
@@ -73,8 +74,8 @@ def _tools(request: dict[str, Any]) -> list[Any]:
 
 def _replies(response: Any) -> Iterator[Any]:
     """The messages in a response, under whatever the provider or the logger wrapped them in."""
-    if isinstance(response, str) and response.startswith(("data:", "event:")):
-        lines = (structure_of(line[5:].strip()) for line in response.splitlines() if line.startswith("data:"))
+    if isinstance(response, str) and _STREAM.match(response):
+        lines = (structure_of(line.removeprefix("data:").strip()) for line in response.splitlines())
         response = [chunk for chunk in lines if isinstance(chunk, dict)]
     if isinstance(response, list):
         if deltas := [
@@ -85,19 +86,22 @@ def _replies(response: Any) -> Iterator[Any]:
             yield from (message for item in response for message in _replies(item))
     elif not isinstance(response, dict):
         yield {"content": response}
+    elif history := response.get("automatic_function_calling_history"):
+        # Gemini's SDK ran these itself. The history opens with the request.
+        yield from dropwhile(lambda message: value_at(message, ["role"]) == "user", as_list(history, "history"))
     elif is_message(response) or ("type" in response and reader_of(response)):
         yield response
-    elif wrapper := next((key for key in _REPLY_WRAPPERS if response.get(key)), None):
+    elif wrapper := _wrapper_of(response):
         inner = response[wrapper]
         inner = structure_of(inner) if isinstance(inner, str) else inner
         yield from _replies(inner[0] if wrapper in _ALTERNATIVES and isinstance(inner, list) else inner)
     elif error := response.get("error"):
-        raise Skip("failed_request", f"the request failed: {str(value_at(error, ['message']) or error)[:80]}")
+        raise Skip("failed_request", f"the request failed: {_code_of(error)}")
     elif is_message(response.get("content")):
         yield response["content"]
-    elif "toolName" in response:
+    elif "toolName" in response or value_at(response, ("toolUse", "name")):
         yield response
-    elif response.keys() & {"content", "tool_calls", "toolCalls", "function_call"}:
+    elif response.keys() & {"content", "text", "tool_calls", "toolCalls", "function_call"}:
         yield {"role": "assistant"} | response
     elif response.keys() >= {"name", "arguments"}:
         yield {"tool_calls": [response]}
@@ -109,8 +113,20 @@ def _replies(response: Any) -> Iterator[Any]:
         yield {"content": ""}
 
 
+def _wrapper_of(response: dict[str, Any]) -> str | None:
+    is_http = "status_code" in response
+    return next((key for key in (*_REPLY_WRAPPERS, *("content", "text") * is_http) if response.get(key)), None)
+
+
+def _code_of(error: Any) -> str:
+    """Not its message, which may repeat a key."""
+    return (
+        first_text(error, ("code", "type", "status")) if isinstance(error, dict) else ""
+    ) or "the response is an error"
+
+
 def _streamed(deltas: list[dict[str, Any]]) -> dict[str, Any]:
     """Only the first piece of a streamed call has its name."""
-    pieces = (piece for delta in deltas for piece in as_list(delta.get("tool_calls"), "tool_calls"))
-    calls = [piece for piece in pieces if value_at(piece, ("function", "name"))]
+    pieces = (piece for delta in deltas for piece in as_list(first(delta, ("tool_calls", "function_call")), "delta"))
+    calls = [piece for piece in pieces if value_at(piece, ("function", "name")) or value_at(piece, ["name"])]
     return {"content": "".join(first_text(delta, ("content",)) for delta in deltas), "tool_calls": calls}

@@ -15,10 +15,12 @@ from toolret_beir.converters.formats.conversation import (
     first,
     first_text,
 )
-from toolret_beir.converters.formats.logs.blocks import read_block, reader_of, reads_as_an_error, result_of
+from toolret_beir.converters.formats.logs.blocks import read_block, reader_of, result_of
 from toolret_beir.converters.formats.logs.call_syntaxes import calls_in_text, without_reasoning
-from toolret_beir.converters.formats.logs.harness import observation_in, results_in, users_own_words
+from toolret_beir.converters.formats.logs.failures import reads_as_a_failure
+from toolret_beir.converters.formats.logs.harness import observation_in, results_in, split_tools, users_own_words
 from toolret_beir.converters.formats.logs.offers import tools_in_prompt
+from toolret_beir.converters.formats.logs.transcripts import is_transcript, split_transcript
 from toolret_beir.core.literals import structure_of
 
 Message = dict[str, Any]
@@ -27,23 +29,19 @@ _SPELLINGS = {
     "user": "user human",
     "assistant": "assistant gpt model ai bot chatbot agent",
     "call": "function_call tool_call tool_calls",
-    "result": "tool function observation ipython function_response tool_response tool_result tool_output environment",
+    "result": "tool function observation ipython function_response tool_response tool_result toolresult environment",
     "system": "system developer",
 }
 _ROLES = {spelling: role for role, spellings in _SPELLINGS.items() for spelling in spellings.split()}
-_HOLDS_CALLS = re.compile(r"(invalid_)?(tool|function)_?(calls?|uses?|invocations)|calls", re.IGNORECASE)
-_SPEAKER = re.compile(r"(?:\A\s*|\n\s*\n)(SYSTEM|USER|ASSISTANT|A|FUNCTION RESPONSE): ?")
+_HOLDS_CALLS = re.compile(r"(invalid_)?(tool|function)_?(calls?|call_chunks|uses?|invocations)|calls", re.IGNORECASE)
 
 
 def as_messages(value: Any) -> list[Any]:
-    """A list of messages, from one saved as a string, a transcript as Glaive writes it, or a bare prompt."""
+    """A list of messages, from one saved as a string, a transcript, or a bare prompt."""
     if isinstance(value, str) and isinstance(value := structure_of(value), str):
         if value.lstrip().startswith(('[{"', "[{'")):
             return as_list(value, "messages")
-        _, *parts = _SPEAKER.split(value) if _SPEAKER.match(value) else ("", "user", value)
-        speakers = ("assistant" if speaker == "A" else speaker for speaker in parts[::2])
-        texts = (text.replace("<|endoftext|>", "") for text in parts[1::2])
-        return [{"role": speaker, "content": text} for speaker, text in zip(speakers, texts, strict=True)]
+        return split_transcript(value) if is_transcript(value) else [{"role": "user", "content": value}]
     return list(_flattened(as_list(value, "messages")))
 
 
@@ -72,7 +70,7 @@ def _read_message(message: Message, number: int, default_role: str, conversation
             read_block(message, conversation)
             return
         role = default_role
-    content = first(message, ("content", "parts", "value", "text", "contents"))
+    content = first(message, ("parts", "content", "value", "text", "contents", "blocks"))
     if role == "result":
         _read_result(message, content, conversation)
         return
@@ -87,7 +85,7 @@ def _read_message(message: Message, number: int, default_role: str, conversation
         conversation.tools += tools_in_prompt(text) if not conversation.tools else ()
     else:
         _read_listed_calls(message, conversation)
-        text = text and without_reasoning(text)
+        text = text and without_reasoning(text) if message.get("channel") != "analysis" else ""
         if len(events) == before:
             events += calls_in_text(text, is_a_call=role == "call")
         events.append(AssistantText(text))
@@ -115,10 +113,11 @@ def _read_content(content: Any, conversation: Conversation) -> str:
 def _read_user_text(text: str, number: int, has_results: bool, conversation: Conversation) -> None:
     events = conversation.events
     if any(isinstance(event, Call) for event in events[-2:]) and (observed := observation_in(text)) is not None:
-        events.append(Result(reads_as_an_error(observed)))
+        events.append(Result(reads_as_a_failure(observed)))
         return
-    events += [Result(reads_as_an_error(result)) for result in results_in(text)]
-    words = users_own_words(text)
+    events += [Result(reads_as_a_failure(result)) for result in results_in(text)]
+    tools, words = split_tools(users_own_words(text))
+    conversation.tools += tools_in_prompt(tools)
     # A picture with no words starts a turn all the same.
     if words.strip() or not (has_results or text.strip()):
         events.append(UserText(words, number))
@@ -140,9 +139,14 @@ def _read_listed_calls(message: Message, conversation: Conversation) -> None:
     for key in _keys_of_calls(tuple(message)):
         for record in as_list(message[key] or None, key):
             try:
-                conversation.events.append(Call.from_record(record, key))
+                if isinstance(record, dict) and "state" in record:
+                    read_block({"type": "tool-invocation", "toolInvocation": record}, conversation)
+                else:
+                    conversation.events.append(Call.from_record(record, key))
             except Skip as skip:
                 conversation.events.append(Skip("unreadable_call", skip.detail))
+    if first_text(message, ("recipient",)).startswith("functions."):
+        conversation.events.append(Call(message["recipient"]))
     if isinstance(more := message.get("additional_kwargs"), dict):
         _read_listed_calls(more, conversation)
 
@@ -175,8 +179,11 @@ def _unwrapped(message: Message) -> Message:
 
 
 def _flattened(items: list[Any]) -> Iterator[Any]:
+    """LangChain nests lists and takes (role, text) pairs, and Gemini takes bare prompts."""
     for item in items:
-        if not isinstance(item, list):
+        if isinstance(item, str) and not item.lstrip().startswith("{"):
+            yield {"role": "user", "content": item}
+        elif not isinstance(item, list):
             yield item
         elif len(item) == 2 and isinstance(item[0], str) and item[0] in _ROLES:
             yield {"role": item[0], "content": item[1]}

@@ -9,9 +9,9 @@ from functools import lru_cache
 from typing import Any
 
 from toolret_beir.converters.formats.base import Context, Skip, as_list, as_object
-from toolret_beir.converters.formats.calls import OfferedTools, callable_name
+from toolret_beir.converters.formats.calls import OfferedTools
 from toolret_beir.converters.formats.conversation import Conversation, first, first_text
-from toolret_beir.converters.formats.definitions import SCHEMA_KEYS
+from toolret_beir.converters.formats.definitions import SCHEMA_KEYS, callable_name
 from toolret_beir.core.literals import structure_of
 from toolret_beir.core.records import Tool
 from toolret_beir.dataset.compact import tool_name, unwrap_function
@@ -25,7 +25,7 @@ _DECODER = json.JSONDecoder(strict=False)
 _GROUPS = ("functionDeclarations", "function_declarations", "tools")
 # An agent offers the same list again and again.
 _OFFERS_KEPT = 512
-_VERSIONED = re.compile(r"\w+_\d{8}")
+_BUILT_IN = re.compile(r"\w+_\d{8}|provider(-defined)?")
 
 
 def offer_of(conversation: Conversation, context: Context) -> OfferedTools:
@@ -36,6 +36,7 @@ def offer_of(conversation: Conversation, context: Context) -> OfferedTools:
             offers.clear()
         named = [pair for entry in conversation.tools for pair in _named_tools(entry, context)]
         offer = offers[key] = OfferedTools(named, context, remembers=conversation.is_exchange)
+        context.toolbox.note_distinct(offer.tools)
     context.toolbox.note_offer(offer.tools)
     return offer
 
@@ -46,7 +47,7 @@ def _named_tools(entry: Any, context: Context) -> list[tuple[str, Tool]]:
         named = known[key] = [
             (callable_name(record), tool)
             for server, record in definitions_in(entry)
-            for tool in context.listed_as(record, server) or [context.add_definition(record, server)]
+            for tool in context.offer_tool(record, server)
         ]
     return named
 
@@ -55,7 +56,10 @@ def definitions_in(entry: Any, server: str = "") -> Iterator[tuple[str, dict[str
     """The tools in one entry of a request's list, each with its server. Some entries only set something up."""
     if isinstance(entry, str) and not entry.lstrip().startswith(("{", "[")):
         return  # A name, which refers to a catalogue.
-    fields = unwrap_function(as_object(entry, "tools"))
+    fields = as_object(entry, "tools")
+    if "function" in fields:
+        # In a column that mixes providers, Arrow pads each entry with the others' keys.
+        fields = unwrap_function({key: value for key, value in fields.items() if value is not None})
     fields = (
         as_object(first(fields, ("toolSpec", "custom", "tool")) or fields, "tools") if "name" not in fields else fields
     )
@@ -64,8 +68,8 @@ def definitions_in(entry: Any, server: str = "") -> Iterator[tuple[str, dict[str
             yield from definitions_in(member, first_text(fields, ("server_label", "name")))
     elif "json_schema" in fields and len(fields) == 1:
         yield from definitions_in(fields["json_schema"], server)
-    elif _VERSIONED.fullmatch(kind := str(fields.get("type"))) and "name" in fields:
-        # Anthropic's built-in tools have settings where others have a description.
+    elif _BUILT_IN.fullmatch(kind := str(fields.get("type"))) and "name" in fields:
+        # Built-in tools have settings where others have a description.
         yield server, {"type": kind, "name": fields["name"]}
     elif kind in ("mcp", "url", "mcp_toolset"):
         return
@@ -73,7 +77,9 @@ def definitions_in(entry: Any, server: str = "") -> Iterator[tuple[str, dict[str
         schema = fields.get("inputSchema")
         is_bedrock = isinstance(schema, dict) and schema.keys() == {"json"}
         yield server, fields | {"inputSchema": fields["inputSchema"]["json"]} if is_bedrock else fields
-    elif fields and all(isinstance(value, dict) and "description" in value for value in fields.values()):
+    elif fields and all(
+        isinstance(value, dict) and value.keys() & {"description", *SCHEMA_KEYS} for value in fields.values()
+    ):
         yield from ((server, {"name": name} | value) for name, value in fields.items())
     elif "description" in fields or not fields.keys().isdisjoint(SCHEMA_KEYS):
         raise Skip("malformed", "a tool in `tools` has no name")

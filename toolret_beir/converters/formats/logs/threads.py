@@ -13,12 +13,24 @@ _EVENTS_KEPT = 500
 
 
 def conversation_examples(conversation: Conversation, context: Context) -> Iterator[Example | Skip]:
-    """The queries of a conversation, and of any that were waiting for it because the log is out of order."""
+    """The queries of a conversation. In a log that is out of order, they wait for the one that it continues."""
+    earlier, waiting = conversation.continues, context.memory.setdefault("waiting", set())
+    if earlier in ("", conversation.id) or earlier in context.memory.get("threads", ()):
+        return _with_followers(conversation, context)
+
+    def without_its_history() -> Iterator[Example | Skip]:
+        if earlier not in waiting:
+            for pending in context.claim(("continues", earlier), once=True):
+                yield from _with_followers(pending.value, context)
+
+    waiting.add(conversation.id)
+    context.defer(("continues", earlier), conversation, Skip("no_user_text", f"it continues {earlier}, in a circle"))
+    context.at_the_end.append((context.origin, without_its_history))
+    return iter(())
+
+
+def _with_followers(conversation: Conversation, context: Context) -> Iterator[Example | Skip]:
     threads: dict[str, tuple[list[Event], OfferedTools]] = context.memory.setdefault("threads", {})
-    if conversation.continues and conversation.continues not in threads and not conversation.has_user_text:
-        missing = Skip("no_user_text", f"it continues {conversation.continues}, which is not in the log")
-        context.defer(("continues", conversation.continues), conversation, missing)
-        return
     ready = [conversation]
     for current in ready:
         history, offer = threads.get(current.continues, ([], None))

@@ -1,18 +1,22 @@
 """OpenTelemetry spans and Langfuse observations. Each call to a model in them is an exchange."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from toolret_beir.converters.formats.base import Context, Example, Row, Skip, as_list, as_object
-from toolret_beir.converters.formats.conversation import Conversation, first, first_text
+from toolret_beir.converters.formats.conversation import Call, Conversation, first, first_text
 from toolret_beir.converters.formats.logs.exchanges import read_exchange, request_in
 from toolret_beir.converters.formats.logs.threads import conversation_examples
 from toolret_beir.core.literals import structure_of, value_at
 
 Span = dict[str, Any]
 
+_MESSAGE_EVENT = re.compile(r"gen_ai\.(\w+)\.message")
+_FROM_EVENTS = "messages from events"
 # The attributes of the GenAI conventions, OpenLLMetry, OpenInference and the Vercel AI SDK.
-_INPUT = ("gen_ai.input.messages", "gen_ai.prompt", "llm.input_messages", "ai.prompt.messages")
+_INPUT = ("gen_ai.input.messages", "gen_ai.prompt", "llm.input_messages", "ai.prompt.messages", _FROM_EVENTS)
 _OUTPUT = (
     "gen_ai.output.messages",
     "gen_ai.completion",
@@ -28,7 +32,7 @@ _START = ("startTimeUnixNano", "startTime", "start_time", "timestamp")
 def is_trace(record: Any) -> bool:
     if not isinstance(record, dict):
         return False
-    is_span = record.keys() & {"attributes", "input"} and (
+    is_span = ("attributes" in record or record.keys() >= {"type", "input"}) and (
         first(record, _TRACE_ID) or value_at(record, ("context", "trace_id"))
     )
     return bool(is_span or record.keys() & {"resourceSpans", "resource_spans", "observations"})
@@ -36,14 +40,54 @@ def is_trace(record: Any) -> bool:
 
 def trace_examples(row: Row, context: Context) -> Iterator[Example | Skip]:
     spans = sorted(_spans(row.original), key=lambda span: str(first(span, _START)).zfill(40))
-    exchanges = [exchange for span in spans if (exchange := _exchange(span))]
-    if not exchanges:
-        raise Skip("no_model_call", "no span holds a model's messages; turn on the capture of message content")
+    exchanges: list[Conversation] = []
+    faults = []
+    for number, span in enumerate(spans, 1):
+        try:
+            exchanges += filter(None, [_exchange(span)])
+        except Skip as skip:
+            # One row may be a whole export, and collectors cut long attributes short.
+            faults.append(Skip(skip.reason, f"a span of the trace {_trace_id(span)}: {skip.detail}", number))
+    yield from faults
+    _add_executed_tools(exchanges, spans)
+    if not exchanges and not faults:
+        raise Skip("no_model_call", "no span or generation holds a model's messages; export them with their content")
     # An outer span may repeat a call without the tools that an inner one lists.
     tools = {exchange.id: exchange.tools for exchange in exchanges if exchange.tools}
     for exchange in exchanges:
         exchange.tools = exchange.tools or tools.get(exchange.id, [])
         yield from conversation_examples(exchange, context)
+
+
+def _add_executed_tools(exchanges: list[Conversation], spans: list[Span]) -> None:
+    """An agent's span may hold only its first request and its last reply, and leave the calls to spans of their own."""
+    traces = Counter(exchange.id for exchange in exchanges)
+    lone = {e.id: e for e in exchanges if traces[e.id] == 1 and not any(isinstance(x, Call) for x in e.events)}
+    for span in spans if lone else ():
+        if (exchange := lone.get(_trace_id(span))) and (
+            name := first_text(_attributes_of(span), ("gen_ai.tool.name",))
+        ):
+            exchange.events.append(Call(name))
+
+
+def _trace_id(span: Span) -> str:
+    return first_text(span, _TRACE_ID) or str(value_at(span, ("context", "trace_id")) or "")
+
+
+def _attributes_of(span: Span) -> dict[str, Any]:
+    """Some versions of the conventions put the messages into a span's events."""
+    attributes = dict(_attributes(span.get("attributes") or value_at(span, ("metadata", "attributes"))))
+    for event in (as_object(event, "events") for event in as_list(span.get("events"), "events")):
+        fields, name = _attributes(event.get("attributes")), str(event.get("name"))
+        if name == "gen_ai.choice":
+            attributes.setdefault(
+                _OUTPUT[0], [structure_of(m) if isinstance(m := fields.get("message"), str) else fields]
+            )
+        elif role := _MESSAGE_EVENT.fullmatch(name):
+            attributes.setdefault(_FROM_EVENTS, []).append({"role": role[1]} | fields)
+        else:
+            attributes = fields | attributes
+    return attributes
 
 
 def _spans(record: dict[str, Any]) -> Iterator[Span]:
@@ -56,7 +100,7 @@ def _spans(record: dict[str, Any]) -> Iterator[Span]:
 
 
 def _exchange(span: Span) -> Conversation | None:
-    attributes = _attributes(span.get("attributes") or value_at(span, ("metadata", "attributes")))
+    attributes = _attributes_of(span)
     if str(span.get("type")).upper() == "GENERATION" and (given := span.get("input")):
         request, response = request_in(given) or {"messages": given}, span.get("output")
     elif messages := _attribute(attributes, _INPUT):
@@ -71,7 +115,7 @@ def _exchange(span: Span) -> Conversation | None:
             or value_at(span, ("modelParameters", "tools"))
         )
         conversation.tools = [_with_parsed_schema(entry) for entry in as_list(listed, "tools")]
-    conversation.id = first_text(span, _TRACE_ID) or str(value_at(span, ("context", "trace_id")) or "")
+    conversation.id = _trace_id(span)
     conversation.continues = "" if conversation.has_user_text else conversation.id
     conversation.is_exchange = True
     return conversation
@@ -120,6 +164,8 @@ def _gathered(spread: dict[str, Any]) -> Any:
 
 def _with_parsed_schema(entry: Any) -> Any:
     """An attribute cannot nest, so a tool's schema may be a string."""
-    if isinstance(entry, dict) and isinstance(schema := entry.get("parameters"), str):
-        return entry | {"parameters": structure_of(schema)}
+    if isinstance(entry, dict) and (schema := first_text(entry, ("parameters", "arguments"))):
+        return {key: value for key, value in entry.items() if value is not schema} | {
+            "parameters": structure_of(schema)
+        }
     return entry
