@@ -89,11 +89,11 @@ def test_references_may_loop_multiply_or_dangle():
         ("MiDaS", "MiDaS"),
         ("getIoTDevice", "get IoT Device"),
         ("getDbById", "get Db By Id"),
-        ("YouTube_find", "YouTube find"),
+        ("max_kW", "max kW"),
     ],
 )
 def test_names_are_split_into_words_and_no_further(name, words):
-    assert tb.render({"name": name, "description": "On YouTube."}) == f"{words}. On YouTube."
+    assert tb.render({"name": name, "description": "Does it."}) == f"{words}. Does it."
 
 
 def test_a_set_or_a_model_of_version_1_keeps_getting_it(tmp_path, tiny_embedder):

@@ -482,6 +482,14 @@ def test_a_chain_may_be_out_of_order_or_lack_its_start(tmp_path):
     assert (found.answers, found.reasons[-1]) == ({f"{ASK}\nThe tall ones": ["water"]}, (3, "no_user_text"))
 
 
+def test_a_long_chain_gives_each_request_once_and_whole(tmp_path):
+    rows = []
+    for n in range(0, 120, 2):
+        rows.append(responses(f"r{n + 1}", f"Water bed {n}", [says("When?")], n and f"r{n}"))
+        rows.append(responses(f"r{n + 2}", "At dusk", [item("water")], f"r{n + 1}"))
+    assert list(convert_rows(tmp_path, rows).answers) == [f"Water bed {n}\nAt dusk" for n in range(0, 120, 2)]
+
+
 def test_a_span_that_was_cut_short_costs_only_itself(tmp_path):
     found = convert_rows(tmp_path, [otlp({"gen_ai.input.messages": '[{"role": "us'}, gen_ai(user(), "water"))])
     assert (found.answers, found.result.sources[0].fault_reasons) == ({ASK: ["water"]}, {"malformed": 1})

@@ -61,9 +61,8 @@ class Toolbox:
             for tool in named:
                 groups.setdefault(_server(tool) if by_server else "", []).append(tool)
             for group in groups.values():
-                if len(group) > 1 and all(
-                    len(kind.intersection(group)) < 2 for kind in (self._listed, self._offered_together)
-                ):
+                side_by_side = max(len(tools.intersection(group)) for tools in (self._listed, self._offered_together))
+                if len(group) > 1 and side_by_side < 2:
                     yield sorted(group, key=self._recency)
 
     def tell_servers_apart(self) -> None:

@@ -29,7 +29,7 @@ class CompactV1:
     def text(self, record: Any) -> str:
         name, description, parameters = self.name(record), self.description(record), self.parameters(record)
         if description or parameters:
-            parts = [self.split_words(name, description), description]
+            parts = [self.split_words(name), description]
             parts += [": ".join(filter(None, (self.split_words(label), about))) for label, about in parameters]
         else:
             # No key is familiar, so any of the values may be what describes the tool.
@@ -37,7 +37,7 @@ class CompactV1:
         sentences = filter(None, (" ".join(part.split()) for part in parts))
         return " ".join(sentence if sentence[-1] in ".!?。" else sentence + "." for sentence in sentences)
 
-    def split_words(self, name: str, prose: str = "") -> str:
+    def split_words(self, name: str) -> str:
         return _split(name)
 
     def names(self, record: Any) -> list[str]:

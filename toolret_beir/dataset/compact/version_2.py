@@ -34,7 +34,6 @@ _PARTS = (
 _MAPS_OF_PARTS = ("content", "patternProperties", "dependentSchemas", "dependencies")
 _KEYWORDS = {"type", "properties", "required", "items", "additionalProperties", "title", "description"}
 _TELLING = {"required": list, "additionalProperties": bool}
-_OPENS_WITH_A_VERB = re.compile(r"(Get|Set|List|Create|Search|Find|Add|Update|Delete)[A-Z]")
 
 
 class CompactV2(CompactV1):
@@ -42,9 +41,9 @@ class CompactV2(CompactV1):
         is_bedrock = isinstance(record, dict) and record.keys() == {"toolSpec"}
         return super().text(record["toolSpec"] if is_bedrock else record)
 
-    def split_words(self, name: str, prose: str = "") -> str:
+    def split_words(self, name: str) -> str:
         words = SEPARATORS.sub(" ", name).split()
-        return " ".join(word if word.islower() or _is_proper_name(word, prose) else _split_case(word) for word in words)
+        return " ".join(words if name.islower() else map(_split_case, words))
 
     def names(self, record: Any) -> list[str]:
         operation = record.get("operationId") if isinstance(record, dict) else None
@@ -122,11 +121,6 @@ class _SchemaWalk(CompactV2):
 def _one_media_type(content: dict[str, Any]) -> list[Any]:
     """The others repeat it."""
     return [content[kind] for kind in sorted(content, key=lambda kind: "json" not in kind)[:1]]
-
-
-def _is_proper_name(word: str, prose: str) -> bool:
-    """As opposed to an identifier: the description spells it the same way."""
-    return word[0].isupper() and word in prose and not _OPENS_WITH_A_VERB.match(word)
 
 
 def _split_case(word: str) -> str:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from toolret_beir.converters.formats.base import Context, Example, Skip
 from toolret_beir.converters.formats.calls import OfferedTools
-from toolret_beir.converters.formats.conversation import Conversation, Event
+from toolret_beir.converters.formats.conversation import Conversation, Event, UserText
 from toolret_beir.converters.formats.dialogue import dialogue_examples
 from toolret_beir.converters.formats.logs.offers import offer_of
 
 # A request seldom completes a turn from further back, and a long chain would take quadratic time.
-_EVENTS_KEPT = 500
+_TURNS_KEPT = 20
 
 
 def conversation_examples(conversation: Conversation, context: Context) -> Iterator[Example | Skip]:
@@ -36,8 +36,11 @@ def _with_followers(conversation: Conversation, context: Context) -> Iterator[Ex
         history, offer = threads.get(current.continues, ([], None))
         if current.tools or offer is None:
             offer = offer_of(current, context)
-        events = history[-_EVENTS_KEPT:] + current.events
-        yield from dialogue_examples(events, offer)
+        starts = [at for at, event in enumerate(history) if isinstance(event, UserText)]
+        if len(starts) > _TURNS_KEPT and not context.history:
+            history = history[starts[-_TURNS_KEPT] :]
+        events = history + current.events
+        yield from dialogue_examples(events, offer, known_events=len(history))
         if current.id:
             threads[current.id] = events, offer
             ready += [pending.value for pending in context.claim(("continues", current.id), once=True)]
