@@ -157,3 +157,12 @@ def test_the_compact_view_retrieves_better(toolret):
 def test_reference_scores_in_korean(tmp_path, tokenizer, expected):
     folder = convert(tmp_path, shared("korean-retrieval"), splits="test=1").folder
     assert 100 * tb.evaluate(folder, tokenizer=tokenizer).metrics["ndcg@10"] == pytest.approx(expected, abs=1)
+
+
+def test_names_stay_text_in_a_compared_table(built_demo, tmp_path):
+    path = tmp_path / "result.json"
+    tb.evaluate(built_demo, out=path)
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"retriever": "=a|<b>\nc"}))
+    compared = tb.compare(path)
+    assert ',"\'=a|<b>\nc",' in compared.text("csv")
+    assert "| =a&#124;&#60;b&#62; c |" in compared.text("markdown")

@@ -6,7 +6,7 @@ import torch
 from sentence_transformers import CrossEncoder, SentenceTransformer
 
 import toolret_beir as tb
-from tests.helpers.samples import MINILM, Converted, cli, convert_rows, read_jsonl
+from tests.helpers.samples import MINILM, Converted, cli, convert_rows, read_jsonl, snapshot
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.embedding.openvino_runtime import OpenVinoRuntime
 from toolret_beir.training import running
@@ -115,3 +115,25 @@ def test_the_command_trains_a_reranker_to_put_the_right_tool_first(tiny_reranker
 def test_a_folder_that_is_not_our_model_is_left_alone(built_demo):
     with pytest.raises(tb.ToolretError, match="not a model that toolret-beir trained"):
         tb.train(built_demo, built_demo)
+
+
+@pytest.mark.parametrize("lists_its_files", [True, False])
+def test_training_again_replaces_only_the_model(built_demo, tiny_embedder, tiny_reranker, tmp_path, lists_its_files):
+    out = tmp_path / "model"
+    tb.train(built_demo, out, model=tiny_embedder, limit=4)
+    if not lists_its_files:
+        note = json.loads((out / "toolret_beir.json").read_text())
+        del note["files"]
+        (out / "toolret_beir.json").write_text(json.dumps(note))
+    own = {"notes.txt": b"First try.", "scores.json": b"{}"}
+    for name, content in own.items():
+        (out / name).write_bytes(content)
+    tb.train(built_demo, out, model=tiny_reranker, kind="reranker", limit=4)
+    saved = {"toolret_beir.json", *json.loads((out / "toolret_beir.json").read_text())["files"]}
+    assert {name: content for name, content in snapshot(out).items() if name not in saved} == own
+
+
+def test_there_is_no_dev_score_on_the_training_queries(built_demo, tiny_embedder, tmp_path, caplog):
+    result = tb.train(built_demo, tmp_path / "model", model=tiny_embedder, split="dev", num_negatives=0)
+    assert (result.dev_before, result.dev_after) == (None, None)
+    assert "'dev' holds training queries" in caplog.text

@@ -1,5 +1,7 @@
 """The `toolret-beir` command."""
 
+import signal
+import sys
 from typing import Annotated
 
 import typer
@@ -49,4 +51,6 @@ def _root(
 
 
 def main() -> None:
+    # Left alone, SIGTERM ends the process on the spot, and its temporary files stay.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     app(prog_name="toolret-beir")

@@ -8,6 +8,7 @@ from typing import Any
 
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.keys import key_kinds, redact
+from toolret_beir.core.records import NegativeRow
 from toolret_beir.core.wording import agreeing
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.storage import FolderContents, read_folder
@@ -73,6 +74,17 @@ def find_errors(folder: FolderContents) -> Iterator[Finding]:
         yield from finding("manifest_counts", "count differs|counts differ", "from manifest.json", wrong)
 
 
+def find_positive_negatives(dataset: Dataset, name: str, rows: Iterable[NegativeRow]) -> Iterator[Finding]:
+    clashes = (
+        f"{row.query_id} -> {hit.tool_id}"
+        for row in rows
+        for hit in row.negatives
+        if any(qrels.get(row.query_id, {}).get(hit.tool_id, 0) > 0 for qrels in dataset.qrels.values())
+    )
+    subject = f"negative in the set {name} is a positive of its|negatives in the set {name} are positives of their"
+    yield from finding("positive_negatives", subject, "query", clashes)
+
+
 def find_keys(dataset: Dataset) -> list[KeyHit]:
     files: dict[str, dict[str, Any]] = {
         "corpus.jsonl": dataset.tools,
@@ -89,7 +101,7 @@ def find_keys(dataset: Dataset) -> list[KeyHit]:
 
 def read_own_folder(directory: StrPath) -> Dataset:
     """A folder that `convert` wrote, checked so that later steps can trust its ids."""
-    folder = read_folder(Path(directory))
+    folder = read_folder(Path(directory)).without_added_splits()
     remedy = f"toolret-beir convert {directory} --out NEW_DIR"
     if folder.manifest is None:
         raise ToolretError(f"{directory} was not written by toolret-beir. Convert it first: {remedy}")

@@ -14,7 +14,7 @@ from toolret_beir.core.ids import normal_text
 from toolret_beir.core.keys import redact
 from toolret_beir.core.records import Qrels, Query, Tool, positives
 from toolret_beir.core.wording import clipped
-from toolret_beir.dataset.manifest import Counts, Manifest
+from toolret_beir.dataset.manifest import GIVEN_SET, Counts, Manifest
 from toolret_beir.dataset.views import render_tool
 from toolret_beir.support.progress import log
 
@@ -94,8 +94,7 @@ class Dataset:
 
     def warn_of_stale_sets(self, folder: Path) -> list[str]:
         for name in (stale := self.stale_sets()):
-            remedy = f"toolret-beir mine-negatives {folder} --set {name}"
-            log.warning("The negatives %r are now stale. Run: %s", name, remedy)
+            log.warning("The negatives %r are now stale. %s", name, remedy_for_set(folder, name))
         return stale
 
     def recount(self) -> None:
@@ -119,6 +118,13 @@ class Dataset:
             yield query_id, self.queries[query_id].text
         for split in sorted(self.qrels):
             yield split, self.qrels[split]
+
+
+def remedy_for_set(folder: Path | None, name: str) -> str:
+    """How to mend a set of negatives that is stale or damaged."""
+    if name == GIVEN_SET:
+        return "They came with the sources, so convert those again."
+    return f"Run: toolret-beir mine-negatives {folder} --set {name}"
 
 
 def _hash_rows(rows: Iterable[object]) -> bytes:

@@ -95,6 +95,30 @@ class Manifest(Struct, kw_only=True):
         return self.negatives[name].settings if name in self.negatives else {}
 
 
+class _Named(Struct):
+    name: str
+    revision: str | None = None
+
+
+class _ConversionSettings(Struct):
+    """Settings are open-ended. This class and the next two hold the ones that later steps rely on."""
+
+    splits: dict[str, float] = {}
+    exclude: list[_Named] = []
+
+
+class _MiningSettings(Struct):
+    view: str
+    num_negatives: int
+    candidates: str
+    twins: bool
+
+
+class _MiningModel(_Named, kw_only=True):
+    query_prompt: str | None
+    document_prompt: str | None
+
+
 def read_manifest(folder: Path) -> Manifest | None:
     """The folder's manifest, or None if the folder is not one of ours."""
     path = folder / MANIFEST
@@ -112,6 +136,15 @@ def read_manifest(folder: Path) -> Manifest | None:
                 f"{path} has format version {fields.get('format_version')}, and this release reads {FORMAT_VERSION}. "
                 "Upgrade toolret-beir."
             )
-        return msgspec.convert(fields, Manifest)
-    except msgspec.DecodeError as error:
+        return _with_checked_settings(msgspec.convert(fields, Manifest))
+    except (msgspec.DecodeError, RecursionError) as error:
         raise ToolretError(f"{path} is damaged ({error}). Restore it, or convert into a new folder.") from None
+
+
+def _with_checked_settings(manifest: Manifest) -> Manifest:
+    msgspec.convert(manifest.settings, _ConversionSettings)
+    for record in manifest.negatives.values():
+        if record.settings:
+            msgspec.convert(record.settings, _MiningSettings)
+            msgspec.convert(record.model, _MiningModel)
+    return manifest

@@ -3,8 +3,8 @@
 import csv
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,13 +14,15 @@ from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.literals import encodable, map_strings
 from toolret_beir.core.records import NegativeRow, Qrels, Query, Tool, split_precedence
 from toolret_beir.core.wording import counted
-from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.contents import Dataset, remedy_for_set
 from toolret_beir.dataset.manifest import MANIFEST, Manifest, read_manifest
 from toolret_beir.dataset.transaction import Transaction, recover
 from toolret_beir.support.files import StrPath, write_json, write_jsonl
+from toolret_beir.support.progress import log
 
 CORPUS, QUERIES, DROPPED, MODEL_WRITTEN = "corpus.jsonl", "queries.jsonl", "dropped.jsonl", "model-written.jsonl"
 PUBLISHED_FILE = re.compile(rf"{CORPUS}|{QUERIES}|{MANIFEST}|qrels/[^/]+\.tsv|negatives/\w+/\w+\.jsonl")
+_HIGHEST_GRADE = 2**31 - 1  # What the Hub's tables and trec_eval can hold.
 
 Label = tuple[str, str, int]
 Record = TypeVar("Record")
@@ -37,6 +39,18 @@ class FolderContents:
     manifest: Manifest | None
     unfit_for_beir: list[str]
     """What we can read and BEIR's loader cannot."""
+
+    def added_splits(self) -> list[str]:
+        """The qrels files that the user put beside ours. A file of ours that they renamed is still ours."""
+        if self.manifest is None or not self.manifest.counts.splits.keys() <= self.labels.keys():
+            return []
+        return [split for split in self.labels if split not in self.manifest.counts.splits]
+
+    def without_added_splits(self) -> "FolderContents":
+        for split in (added := self.added_splits()):
+            remedy = f"toolret-beir convert {self.folder} --out NEW_DIR"
+            log.warning("qrels/%s.tsv is not in the manifest, so it is left out. To take it in, run: %s", split, remedy)
+        return replace(self, labels={split: labels for split, labels in self.labels.items() if split not in added})
 
     def as_dataset(self) -> Dataset:
         qrels: dict[str, Qrels] = {split: {} for split in self.labels}
@@ -86,7 +100,7 @@ def read_jsonl(path: Path, kind: type[Record]) -> Iterator[Record]:
         for number, line in enumerate(file, 1):
             try:
                 yield decode(line)
-            except (msgspec.DecodeError, UnicodeDecodeError):
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 if line.strip():
                     yield _decode_leniently(line, kind, f"{path}, line {number}")
 
@@ -110,13 +124,13 @@ def _read_labels(path: Path, unfit: list[str]) -> Iterator[Label]:
             try:
                 # A line at a time, so that a stray quote cannot swallow the rest.
                 query_id, tool_id, score = next(csv.reader([line], delimiter="\t")) if '"' in line else line.split("\t")
-                if not float(score).is_integer():
+                if not float(score).is_integer() or abs(float(score)) > _HIGHEST_GRADE:
                     raise ValueError(score)
             except (ValueError, csv.Error):
                 if number > 1 and line.strip():
                     raise ToolretError(
-                        f"{path}, line {number} is not a query id, a tool id and a whole score between tabs. "
-                        "Fix the line, or convert the source again."
+                        f"{path}, line {number} is not a query id, a tool id and a whole score between tabs, "
+                        f"with the score at most {_HIGHEST_GRADE:,}. Fix the line, or convert the source again."
                     ) from None
                 continue
             if number == 1:
@@ -138,9 +152,17 @@ def write_beir(dataset: Dataset, folder: Path) -> None:
 
 
 def stage_dataset(dataset: Dataset, change: Transaction) -> None:
-    change.replaces.append("qrels/*.tsv")
     write_beir(dataset, change.staging)
     write_json(change.staging / MANIFEST, dataset.manifest)
+
+
+def beir_files(manifest: Manifest) -> list[str]:
+    """What `stage_dataset` wrote, by the manifest's account."""
+    return [CORPUS, QUERIES, MANIFEST, *(f"qrels/{split}.tsv" for split in manifest.counts.splits)]
+
+
+def negatives_files(name: str, splits: Iterable[str]) -> list[str]:
+    return [negatives_path("", name, split).as_posix() for split in splits]
 
 
 def negatives_path(folder: StrPath, name: str, split: str) -> Path:
@@ -161,7 +183,7 @@ def choose_set(dataset: Dataset, name: str | None) -> str | None:
     if name in dataset.stale_sets():
         raise ToolretError(
             f"The negatives {name!r} are stale: the dataset has changed since they were made. "
-            f"Run: toolret-beir mine-negatives {dataset.folder} --set {name}"
+            f"{remedy_for_set(dataset.folder, name)}"
         )
     return name
 
@@ -174,17 +196,31 @@ def read_negatives(dataset: Dataset, name: str | None, split: str) -> Iterator[N
             f"{dataset.folder} has no negatives for the split {split!r}. "
             f"Run: toolret-beir mine-negatives {dataset.folder} --split {split}"
         )
-    expected = dataset.manifest.negatives[name].splits[split]
-    return _checked_negatives(dataset, negatives_path(dataset.folder, name, split), expected)
+    return _checked_negatives(dataset, dataset.folder, name, split)
 
 
-def _checked_negatives(dataset: Dataset, path: Path, expected: int) -> Iterator[NegativeRow]:
+def read_set(dataset: Dataset, name: str) -> Iterator[NegativeRow]:
+    """A set's rows, in all its splits."""
+    for split in dataset.manifest.negatives[name].splits:
+        yield from read_negatives(dataset, name, split)
+
+
+def _checked_negatives(dataset: Dataset, folder: Path, name: str, split: str) -> Iterator[NegativeRow]:
+    path, remedy = negatives_path(folder, name, split), remedy_for_set(folder, name)
     count = 0
     for count, row in enumerate(read_jsonl(path, NegativeRow), 1):
-        known = all(hit.tool_id in dataset.tools for hit in (*row.positives, *row.negatives))
-        known &= all(suspect.tool_id in dataset.tools for suspect in row.suspects)
-        if not known or row.query_id not in dataset.queries:
-            raise ToolretError(f"{path}, row {count} names an id that the dataset lacks. Run mine-negatives again.")
+        if fault := _fault_of(row, dataset, split):
+            raise ToolretError(f"{path}, row {count} {fault}. {remedy}")
         yield row
-    if count != expected:
-        raise ToolretError(f"{path} has {counted(count, 'row')} and should have {expected}. Run mine-negatives again.")
+    if count != (expected := dataset.manifest.negatives[name].splits[split]):
+        raise ToolretError(f"{path} has {counted(count, 'row')} and should have {expected}. {remedy}")
+
+
+def _fault_of(row: NegativeRow, dataset: Dataset, split: str) -> str | None:
+    known = all(hit.tool_id in dataset.tools for hit in (*row.positives, *row.negatives))
+    known &= all(suspect.tool_id in dataset.tools for suspect in row.suspects)
+    if not known or row.query_id not in dataset.queries:
+        return "names an id that the dataset lacks"
+    if row.query_id not in dataset.qrels[split]:
+        return f"is for a query that is not in the split {split!r}"
+    return None

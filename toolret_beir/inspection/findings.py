@@ -5,36 +5,32 @@ from collections.abc import Iterator
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.ids import normal_text
 from toolret_beir.core.literals import structure_of
-from toolret_beir.core.records import NegativeRow, positives
-from toolret_beir.dataset.checks import Finding, find_keys, finding
+from toolret_beir.core.records import NegativeRow
+from toolret_beir.dataset.checks import Finding, find_keys, find_positive_negatives, finding
 from toolret_beir.dataset.compact import tool_description
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.splitting import find_leaks
-from toolret_beir.dataset.storage import read_negatives
+from toolret_beir.dataset.storage import read_set
 
 
 def find_faulty_negatives(dataset: Dataset, shown: str | None, shown_rows: dict[str, NegativeRow]) -> Iterator[Finding]:
     """Check every set. The rows of the set `shown` go into `shown_rows`, which saves reading it again."""
     stale = dataset.stale_sets()
     subject = "set of negatives was|sets of negatives were"
-    yield from finding("stale_negatives", subject, "mined from other contents; mine them again", stale)
+    yield from finding("stale_negatives", subject, "made from other contents; mine or convert them again", stale)
     for name in dataset.manifest.negatives:
         if name not in stale:
             yield from _check_set(dataset, name, shown_rows if name == shown else {})
 
 
-def _check_set(dataset: Dataset, name: str, rows: dict[str, NegativeRow]) -> Iterator[Finding]:
-    clashes = []
+def _check_set(dataset: Dataset, name: str, rows_by_query: dict[str, NegativeRow]) -> Iterator[Finding]:
     try:
-        for split in dataset.manifest.negatives[name].splits:
-            for row in read_negatives(dataset, name, split):
-                rows[row.query_id] = row
-                labelled = positives(dataset.qrels[split].get(row.query_id, {}))
-                clashes += [f"{row.query_id} -> {hit.tool_id}" for hit in row.negatives if hit.tool_id in labelled]
+        rows = list(read_set(dataset, name))
     except ToolretError as error:
         yield from finding("damaged_negatives", "set", "of negatives cannot be read", [str(error)])
-    subject = f"negative in the set {name} is a positive of its|negatives in the set {name} are positives of their"
-    yield from finding("positive_negatives", subject, "query", clashes)
+        return
+    rows_by_query.update((row.query_id, row) for row in rows)
+    yield from find_positive_negatives(dataset, name, rows)
 
 
 def find_warnings(dataset: Dataset) -> Iterator[Finding]:

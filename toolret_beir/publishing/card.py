@@ -9,6 +9,7 @@ import yaml
 from huggingface_hub import CardData, DatasetCard
 from jinja2 import Environment, StrictUndefined
 
+from toolret_beir.core.escaping import markdown_text
 from toolret_beir.publishing.licensing import card_license, rights_concerns
 from toolret_beir.publishing.recipe import rebuilding_recipe
 from toolret_beir.publishing.staging import Layout
@@ -90,13 +91,11 @@ class _Verbatim(str):
 
 
 def _inert(value: Any) -> str:
-    """A value as one line in which Markdown and HTML see only letters."""
     if isinstance(value, _Verbatim):
         return value
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
-    special = r"[\\`*\[\]<>|&#~$!{}@]|:(?=//)|(?<=www)\.|(?<![^\W_])_|_(?![^\W_])"
-    return re.sub(special, lambda match: f"&#{ord(match[0])};", " ".join(str(value).split()))
+    return markdown_text(str(value))
 
 
 def _indented(code: str) -> str:

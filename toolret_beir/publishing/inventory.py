@@ -4,7 +4,8 @@ from pathlib import Path
 
 import msgspec
 
-from toolret_beir.support.files import write_json
+from toolret_beir.core.errors import ToolretError
+from toolret_beir.support.files import files_under, write_json
 
 INVENTORY = ".toolret-beir.json"
 
@@ -13,9 +14,15 @@ class Inventory(msgspec.Struct):
     files: list[str]
 
 
-def staged_files(folder: Path) -> list[str]:
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+def read_inventory(folder: Path) -> list[str]:
+    path = folder / INVENTORY
+    if not path.is_file():
+        return []
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Inventory).files
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ToolretError(f"{path} is damaged ({error}). Choose another --stage-dir.") from None
 
 
 def write_inventory(folder: Path) -> None:
-    write_json(folder / INVENTORY, Inventory(staged_files(folder)))
+    write_json(folder / INVENTORY, Inventory(files_under(folder)))

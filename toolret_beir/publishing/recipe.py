@@ -4,7 +4,8 @@ from typing import Any
 
 import tomli_w
 
-from toolret_beir.dataset.manifest import Manifest, SetRecord, SourceRecord
+from toolret_beir.core.errors import ToolretError
+from toolret_beir.dataset.manifest import MANIFEST, Manifest, SetRecord, SourceRecord
 from toolret_beir.dataset.views import as_recorded
 from toolret_beir.hub.names import HUB_PREFIX
 from toolret_beir.publishing.staging import Layout
@@ -24,7 +25,10 @@ def rebuilding_recipe(layout: Layout, repo_id: str) -> str:
         recipe["mine-negatives"] = _mining_table(mined, layout)
     renames = [f"{old}={new}" for old, new in layout.renames.items()]
     recipe["push"] = _table({"repo": repo_id, "view": layout.view, "set": layout.set, "rename_split": renames or None})
-    return tomli_w.dumps(recipe)
+    try:
+        return tomli_w.dumps(recipe)
+    except TypeError as error:
+        raise ToolretError(f"{MANIFEST} has a damaged setting ({error}). Restore it, or convert again.") from None
 
 
 def _convert_settings(manifest: Manifest) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, RepoFile
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.hub.remote import Head, Remote, same_content
 from toolret_beir.publishing.card import CARD
-from toolret_beir.publishing.inventory import INVENTORY, Inventory, staged_files
+from toolret_beir.publishing.inventory import INVENTORY, Inventory
 from toolret_beir.publishing.options import Destination
-from toolret_beir.support.files import digest, file_sha256
+from toolret_beir.support.files import digest, file_sha256, files_under
 from toolret_beir.support.progress import log
 from toolret_beir.support.retrying import retried, status_of
 
@@ -41,7 +41,7 @@ class Upload:
     def __init__(self, remote: Remote, folder: Path, target: Destination) -> None:
         self.remote, self.folder, self.target = remote, folder, target
         self.branch = target.revision or "main"
-        self.paths = staged_files(folder)
+        self.paths = files_under(folder)
         self.removals: tuple[str, ...] = ()
         self._sent = False
 

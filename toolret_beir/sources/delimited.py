@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.sources.json_stream import MAX_RECORD_CHARS, TOO_LARGE, Numbered, Unreadable
+from toolret_beir.sources.json_stream import MAX_RECORD_CHARS, TOO_LARGE, Numbered, Unreadable, lines_of
 
 HeaderGuess = Callable[[list[str]], list[str] | None]
 """Given a row near the top: the row itself if it is a known header, names for it if the file has none, else None."""
@@ -62,7 +62,7 @@ class _Lines:
     """The file's lines, remembering those of the current record."""
 
     def __init__(self, text: IO[str], path: Path) -> None:
-        self.text, self.path = text, path
+        self.lines, self.path = lines_of(text, path, MAX_RECORD_CHARS + 1), path
         self.record: list[str] = []
         self.ended = False
 
@@ -70,7 +70,7 @@ class _Lines:
         return self
 
     def __next__(self) -> str:
-        line = self.text.readline(MAX_RECORD_CHARS + 1)
+        line = next(self.lines, "")
         if len(line) > MAX_RECORD_CHARS:
             raise ToolretError(f"{self.path} has a line that cannot be read: {TOO_LARGE}. Remove that line.")
         if not line:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -23,6 +24,7 @@ TOO_LARGE = f"it is larger than {MAX_RECORD_CHARS // 2**20} MiB"
 Numbered = tuple[int, Any]
 
 _CHUNK_CHARS = 2**20
+_MAX_SURPLUS_OF_BLANKS = 1_100_000  # A spreadsheet may save all its 1,048,576 rows.
 _TOO_DEEP = f"it nests deeper than {MAX_NESTING} levels"
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")
 _DECODER = json.JSONDecoder(strict=False)
@@ -35,18 +37,26 @@ class Unreadable:
     problem: str
 
 
+def lines_of(text: IO[str], path: Path, longest: int) -> Iterator[str]:
+    """The lines, in pieces of at most `longest` characters. A few kilobytes of gzip can hold millions of blank ones."""
+    surplus_of_blanks = 0
+    while line := text.readline(longest):
+        surplus_of_blanks += 1 if line.isspace() else -1
+        if surplus_of_blanks > _MAX_SURPLUS_OF_BLANKS:
+            raise ToolretError(f"{path} has over {_MAX_SURPLUS_OF_BLANKS:,} blank lines. Remove them.")
+        yield line
+
+
 def read_json(text: IO[str], path: Path) -> Iterator[Numbered]:
-    line_based = _is_line_based(text)
+    line_based = _is_line_based(text, path)
     text.seek(0)
     return _read_lines(text, path) if line_based else enumerate(_Values(text, path), 1)
 
 
-def _is_line_based(text: IO[str]) -> bool:
+def _is_line_based(text: IO[str], path: Path) -> bool:
     """Whether one of the first lines, which may include bad ones, is a whole object at the margin."""
-    seen = 0
-    while seen < 5 and (line := text.readline(_CHUNK_CHARS)):
-        if not line.strip():
-            continue
+    filled_lines = filter(str.strip, lines_of(text, path, _CHUNK_CHARS))
+    for seen, line in enumerate(islice(filled_lines, 5)):
         if not seen and line.lstrip().startswith("["):
             return False
         whole_line = line.endswith("\n") or len(line) < _CHUNK_CHARS
@@ -56,17 +66,15 @@ def _is_line_based(text: IO[str]) -> bool:
             return False
         if (not seen or line.startswith("{")) and not isinstance(_parse_line(line), Unreadable):
             return True
-        seen += 1
     return False
 
 
 def _read_lines(text: IO[str], path: Path) -> Iterator[Numbered]:
-    number = 0
-    while line := text.readline(MAX_RECORD_CHARS + 1):
-        number += 1
+    for number, line in enumerate(lines_of(text, path, MAX_RECORD_CHARS + 1), 1):
         if len(line) > MAX_RECORD_CHARS:
-            while line and not line.endswith("\n"):
-                line = text.readline(_CHUNK_CHARS)
+            piece = line
+            while piece and not piece.endswith("\n"):
+                piece = text.readline(_CHUNK_CHARS)
             yield number, Unreadable(TOO_LARGE)
         elif _NOT_BLANK.search(line):
             record = _parse_line(line)

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from toolret_beir.core.errors import ToolretError, UsageError, check_choice
+from toolret_beir.core.escaping import markdown_text, spreadsheet_text
 from toolret_beir.core.options import takes
 from toolret_beir.evaluation.metrics import QueryGroups
 from toolret_beir.evaluation.result import AVERAGES, EvaluateResult
@@ -43,11 +44,12 @@ class CompareResult:
         import pandas as pd
 
         check_choice("--format", format, ("markdown", "csv"))
-        header, *body = self.cells()
+        escape = spreadsheet_text if format == "csv" else markdown_text
+        header, *rows = self.cells()
+        body = [list(map(escape, row)) for row in rows]
         if format == "csv":
             return str(pd.DataFrame(body, columns=header).to_csv(index=False, lineterminator="\n"))
-        lines = [header, ["---"] * 5 + ["--:"] * 4, *body]
-        return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)
+        return "".join(f"| {' | '.join(line)} |\n" for line in [header, ["---"] * 5 + ["--:"] * 4, *body])
 
     def cells(self) -> list[list[str]]:
         header = ["result", "retriever", "reranker", "view", "instruction"]

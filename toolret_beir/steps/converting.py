@@ -26,7 +26,14 @@ from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.manifest import GIVEN_SET, SetRecord, SourceRecord, read_manifest
 from toolret_beir.dataset.model_written import apply_written, read_model_written
-from toolret_beir.dataset.storage import DROPPED, MODEL_WRITTEN, negatives_path, stage_dataset
+from toolret_beir.dataset.storage import (
+    DROPPED,
+    MODEL_WRITTEN,
+    beir_files,
+    negatives_files,
+    negatives_path,
+    stage_dataset,
+)
 from toolret_beir.dataset.transaction import Transaction, is_empty_or_absent, recover, transaction
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.options import ModelOptions
@@ -61,7 +68,7 @@ def convert(options: ConvertOptions) -> ConvertResult:
         The dataset's counts, and what became of each source's rows.
 
     Raises:
-        UsageError: An option is wrong, or `out` lies within a source.
+        UsageError: An option is wrong, or writing `out` would change a source.
         ToolretError: A source cannot be read or gives nothing, or `out` holds something else.
     """
     out = Path(options.out)
@@ -83,6 +90,7 @@ def convert(options: ConvertOptions) -> ConvertResult:
         dataset.manifest.settings = _recorded_settings(options, exclusion)
 
         with transaction(out) as change:
+            change.replaces += _replaced_files(out)
             drops = [drop for source in sources for drop in source.account()]
             drops += _restore_model_written(dataset, out, exclusion)
             dataset.recount()
@@ -118,10 +126,21 @@ def _check_destination(out: Path, specs: list[SourceSpec]) -> None:
     recover(out)
     if not is_empty_or_absent(out) and read_manifest(out) is None:
         raise ToolretError(f"{out} exists and was not written by toolret-beir. Choose another --out, or remove it.")
+    replaced = [(out / name).resolve() for name in _replaced_files(out)]
     for spec in specs:
         source = Path(spec.path).expanduser()
         if source.is_dir() and out.resolve().is_relative_to(source.resolve()):
             raise UsageError(f"--out {out} lies within the source {source}. Choose a folder outside it.")
+        if any(path.is_relative_to(source.resolve()) for path in replaced):
+            raise UsageError(f"Converting into {out} would overwrite the source {source}. Choose another --out.")
+
+
+def _replaced_files(out: Path) -> list[str]:
+    """What the last conversion wrote."""
+    if (previous := read_manifest(out)) is None:
+        return []
+    given = previous.negatives.get(GIVEN_SET)
+    return [*beir_files(previous), DROPPED, *negatives_files(GIVEN_SET, given.splits if given else ())]
 
 
 @contextmanager
@@ -165,7 +184,6 @@ def _stage_negatives(dataset: Dataset, builder: DatasetBuilder, out: Path, chang
     sets = dataset.manifest.negatives
     sets |= {name: record for name, record in (previous.negatives if previous else {}).items() if name != GIVEN_SET}
     dataset.warn_of_stale_sets(out)
-    change.replaces.append(f"negatives/{GIVEN_SET}/*.jsonl")
     for split, qrels in dataset.qrels.items():
         if rows := list(builder.given_negatives(qrels)):
             write_jsonl(negatives_path(change.staging, GIVEN_SET, split), rows)

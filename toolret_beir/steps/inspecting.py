@@ -32,7 +32,7 @@ def inspect(options: InspectOptions) -> InspectResult:
     """
     if options.html is not None:
         check_not_a_dataset_file(options.html)
-    folder = read_folder(Path(options.directory))
+    folder = read_folder(Path(options.directory)).without_added_splits()
     dataset = folder.as_dataset()
     shown_set = choose_set(dataset, options.set) if options.set else _default_set(dataset)
     shown_rows: dict[str, NegativeRow] = {}

@@ -8,7 +8,7 @@ from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.options import takes
 from toolret_beir.dataset.checks import read_own_folder
 from toolret_beir.dataset.model_written import WrittenText, apply_written, read_model_written
-from toolret_beir.dataset.storage import MODEL_WRITTEN, stage_dataset
+from toolret_beir.dataset.storage import MODEL_WRITTEN, beir_files, stage_dataset
 from toolret_beir.dataset.transaction import transaction
 from toolret_beir.instructions.jobs import ATTEMPTS, TEMPERATURE, JobRunner, instruction_jobs, query_jobs
 from toolret_beir.models.cached_writer import CachedWriter
@@ -104,6 +104,7 @@ def _store(folder: Path, written: list[WrittenText]) -> list[str]:
         return []
     with transaction(folder) as change:
         dataset = read_own_folder(folder)
+        change.replaces += [*beir_files(dataset.manifest), MODEL_WRITTEN]
         apply_written(dataset, written)
         dataset.recount()
         stage_dataset(dataset, change)

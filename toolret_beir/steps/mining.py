@@ -17,7 +17,7 @@ from toolret_beir.core.records import NegativeRow, Query, Tool, split_precedence
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.checks import read_own_folder
 from toolret_beir.dataset.manifest import MANIFEST, SetRecord, read_manifest
-from toolret_beir.dataset.storage import negatives_path
+from toolret_beir.dataset.storage import negatives_files, negatives_path
 from toolret_beir.dataset.transaction import transaction
 from toolret_beir.dataset.views import render_tool, view_record
 from toolret_beir.miners.filtering.features import ToolComparer
@@ -217,10 +217,12 @@ def _store(rows: dict[str, Iterator[NegativeRow]], miner: Miner, folder: Path, n
         # Read again under the lock: another run may have added a set in the meantime.
         manifest = read_manifest(folder) or miner.dataset.manifest
         earlier = manifest.negatives.get(name)
+        change.replaces.append(MANIFEST)
         if earlier and earlier.method() == record.method():
+            change.replaces += negatives_files(name, rows.keys() & earlier.splits)
             record.add_other_splits(earlier)
         elif earlier:
-            change.replaces.append(f"negatives/{name}/*.jsonl")
+            change.replaces += negatives_files(name, earlier.splits)
             if lost := [split for split in earlier.splits if split not in rows]:
                 log.warning("Removed the negatives of %s from %r: they were mined differently.", ", ".join(lost), name)
         record.splits = dict(sorted(record.splits.items(), key=lambda item: split_precedence(item[0])))

@@ -1,29 +1,27 @@
 """The `push` function."""
 
-import glob
 import shutil
 import tempfile
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import msgspec
-
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.options import takes
 from toolret_beir.core.records import check_split_name
-from toolret_beir.dataset.checks import find_keys, read_own_folder
-from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.storage import choose_set
+from toolret_beir.dataset.checks import find_keys, find_positive_negatives, read_own_folder
+from toolret_beir.dataset.contents import Dataset, remedy_for_set
+from toolret_beir.dataset.storage import choose_set, read_set
 from toolret_beir.dataset.transaction import is_empty_or_absent, recover, transaction
 from toolret_beir.dataset.views import as_recorded
 from toolret_beir.hub.remote import Remote
 from toolret_beir.options.pushing import PushOptions
 from toolret_beir.publishing.card import CARD, write_card
-from toolret_beir.publishing.inventory import INVENTORY, Inventory, staged_files, write_inventory
+from toolret_beir.publishing.inventory import INVENTORY, read_inventory, write_inventory
 from toolret_beir.publishing.licensing import rights_concerns
 from toolret_beir.publishing.staging import redact_records, stage
 from toolret_beir.publishing.uploading import Upload, check_destination
+from toolret_beir.support.files import files_under
 from toolret_beir.support.progress import log
 
 _ROWS_NAMED = 20
@@ -64,6 +62,8 @@ def push(options: PushOptions) -> PushResult:
     stage_dir = None if options.stage_dir is None else _check_stage_dir(Path(options.stage_dir))
     dataset = read_own_folder(options.directory)
     negatives = choose_set(dataset, options.set) if options.negatives else None
+    if negatives:
+        _check_negatives(dataset, negatives)
     _check_splits(dataset, options.renames)
     keys_found = _handle_keys(dataset, options.keys)
     remote = Remote(options.repo)
@@ -78,7 +78,7 @@ def push(options: PushOptions) -> PushResult:
         with remote.explained():
             upload = Upload(remote, folder, options)
             commit = None if options.dry_run else upload.run(partial(write_card, layout, options.repo))
-        files = staged_files(folder)
+        files = files_under(folder)
         size = sum((folder / path).stat().st_size for path in files)
         if stage_dir is not None:
             _keep(folder, stage_dir)
@@ -106,6 +106,11 @@ def _check_access_and_rights(dataset: Dataset, remote: Remote, options: PushOpti
     if not options.dry_run:
         raise ToolretError(message)
     log.warning("A public push would stop: %s", message)
+
+
+def _check_negatives(dataset: Dataset, name: str) -> None:
+    for fault in find_positive_negatives(dataset, name, read_set(dataset, name)):
+        raise ToolretError(f"{dataset.folder} is broken: {fault}. {remedy_for_set(dataset.folder, name)}")
 
 
 def _check_splits(dataset: Dataset, renames: dict[str, str]) -> None:
@@ -142,8 +147,6 @@ def _check_stage_dir(folder: Path) -> Path:
 
 def _keep(staged: Path, folder: Path) -> None:
     with transaction(folder) as change:
-        if (folder / INVENTORY).is_file():
-            earlier = msgspec.json.decode((folder / INVENTORY).read_bytes(), type=Inventory).files
-            change.replaces += map(glob.escape, earlier)
+        change.replaces += [INVENTORY, *read_inventory(folder)]
         for entry in staged.iterdir():
             shutil.move(entry, change.staging)

@@ -1,9 +1,12 @@
 """The `train` function."""
 
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from toolret_beir.core.errors import ToolretError, require_extra
 from toolret_beir.core.options import takes
@@ -17,11 +20,17 @@ from toolret_beir.models.files import TRAINING_NOTE, choose_view, find_model
 from toolret_beir.options.training import Hyperparameters, TrainOptions
 from toolret_beir.retrieval.rerankers.cross_encoder import has_scoring_head
 from toolret_beir.steps.evaluating import evaluate
-from toolret_beir.support.files import StrPath, digest, write_json
+from toolret_beir.support.files import StrPath, digest, files_under, write_json
 from toolret_beir.support.progress import log, without_transformers_bars
 from toolret_beir.training.examples import TrainingJob, training_examples
 
 DEV_RERANK_DEPTH = 20
+# For a model whose note does not list its files: the names that sentence-transformers gives them.
+_USUAL_MODEL_FILE = re.compile(
+    r"model.*\.safetensors(\.index\.json)?|(vocab|merges)\.txt|\d_\w+/(config\.json|model\.safetensors)|.*\.model"
+    r"|(config|config_sentence_transformers|modules|tokenizer|vocab|added_tokens|special_tokens_map)\.json"
+    r"|(sentence_bert|tokenizer|generation)_config\.json|chat_template\.jinja"
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,10 @@ class TrainResult:
     dev_before: float | None
     """nDCG@10 on the dev split, or None if there is none."""
     dev_after: float | None
+
+
+class _Note(msgspec.Struct):
+    files: list[str] = []
 
 
 @takes(TrainOptions)
@@ -85,13 +98,24 @@ def train(options: TrainOptions) -> TrainResult:
     job = TrainingJob(base, examples, dataset.renderer(view), options.instruction, **settings)
     model, steps, resumed_at = fit(options.kind, job, checkpoints)
     with transaction(out) as change, without_transformers_bars():
-        change.replaces += ["*.safetensors", "*.json", "*.txt", "[0-9]_*/*"]
+        change.replaces += _saved_files(out)
         # The generated card would quote training rows and look the base model up on the Hub.
         model.save_pretrained(str(change.staging), create_model_card=False)
-        write_json(change.staging / TRAINING_NOTE, note)
+        write_json(change.staging / TRAINING_NOTE, note | {"files": files_under(change.staging)})
     shutil.rmtree(checkpoints, ignore_errors=True)
     after = _dev_score(out, dev_split, view, options)
     return TrainResult(str(out), options.kind, base.name, view, len(examples), steps, resumed_at, before, after)
+
+
+def _saved_files(out: Path) -> list[str]:
+    """What the last training saved."""
+    if not (path := out / TRAINING_NOTE).is_file():
+        return []
+    try:
+        listed = msgspec.json.decode(path.read_bytes(), type=_Note).files
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ToolretError(f"{path} is damaged ({error}). Choose another --out.") from None
+    return [TRAINING_NOTE, *(listed or filter(_USUAL_MODEL_FILE.fullmatch, files_under(out)))]
 
 
 def _set_with_suspects(dataset: Dataset, options: TrainOptions) -> str | None:
@@ -105,9 +129,11 @@ def _dev_split(dataset: Dataset, options: TrainOptions) -> str | None:
     split = options.dev_split or next((name for name in ("dev", "validation") if name in dataset.qrels), None)
     if split is None:
         log.warning("%s has no dev split, so there is no score before and after. Pass --dev-split.", options.directory)
-    else:
-        dataset.split(split)
-    return split
+        return None
+    if dataset.split(split).keys().isdisjoint(dataset.split(options.split)):
+        return split
+    log.warning("The split %r holds training queries, so there is no dev score. Pass another --dev-split.", split)
+    return None
 
 
 def _dev_score(model: StrPath, split: str | None, view: str, options: TrainOptions) -> float | None:

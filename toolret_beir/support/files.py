@@ -2,10 +2,9 @@
 
 import hashlib
 import os
-import tempfile
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,16 +25,23 @@ def cache_home() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "toolret-beir"
 
 
-def locked(path: Path) -> AbstractContextManager[object]:
-    """A lock on `path` between processes. Its file lives in the cache, to keep dataset folders clean."""
+@contextmanager
+def locked(lock_file: Path) -> Iterator[None]:
+    """Keep other processes out. The file stands only while it is held."""
     from filelock import FileLock
 
-    locks = cache_home() / "locks"
-    try:
-        locks.mkdir(parents=True, exist_ok=True)
-    except OSError:  # A container's home may be read-only, and converting needs no cache.
-        locks = Path(tempfile.gettempdir())
-    return FileLock(locks / digest(str(path.resolve())))
+    with FileLock(lock_file):
+        try:
+            yield
+        finally:
+            # A process that was waiting sees that its file is gone, and makes another. Windows removes it on release.
+            with suppress(OSError):
+                lock_file.unlink()
+
+
+def files_under(folder: Path) -> list[str]:
+    """The paths within the folder, at any depth."""
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
 
 
 def digest(*values: Any) -> str:

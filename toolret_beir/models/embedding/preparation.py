@@ -47,7 +47,7 @@ def tuned_runtime(model: ModelFiles, max_length: int | None) -> OpenVinoRuntime 
         outcome = Preparation(obstacle="OpenVINO is not installed")
     else:
         folder = cache_home() / "models" / digest(model.fingerprint, max_length, version, cpu_has_bf16())
-        with locked(folder):
+        with locked(folder.with_suffix(".lock")):
             outcome = _stored_preparation(folder) or _prepare(model, max_length, folder)
         if outcome.precision:
             return OpenVinoRuntime(folder, outcome.precision)
