@@ -8,7 +8,7 @@ from typing import Any
 
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.keys import key_kinds, redact
-from toolret_beir.core.records import NegativeRow
+from toolret_beir.core.records import NegativeRow, positives
 from toolret_beir.core.wording import agreeing
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.storage import FolderContents, read_folder
@@ -75,12 +75,10 @@ def find_errors(folder: FolderContents) -> Iterator[Finding]:
 
 
 def find_positive_negatives(dataset: Dataset, name: str, rows: Iterable[NegativeRow]) -> Iterator[Finding]:
-    clashes = (
-        f"{row.query_id} -> {hit.tool_id}"
-        for row in rows
-        for hit in row.negatives
-        if any(qrels.get(row.query_id, {}).get(hit.tool_id, 0) > 0 for qrels in dataset.qrels.values())
-    )
+    clashes = []
+    for row in rows:
+        labelled = {tool_id for qrels in dataset.qrels.values() for tool_id in positives(qrels.get(row.query_id, {}))}
+        clashes += [f"{row.query_id} -> {hit.tool_id}" for hit in row.negatives if hit.tool_id in labelled]
     subject = f"negative in the set {name} is a positive of its|negatives in the set {name} are positives of their"
     yield from finding("positive_negatives", subject, "query", clashes)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from toolret_beir.core.records import Hit, NegativeRow, Query
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.storage import read_negatives
+from toolret_beir.dataset.storage import read_set
 
 Fields = dict[str, Any]
 
@@ -110,6 +110,5 @@ LAYOUTS: dict[str, Callable[[TrainingRows, Query, list[Hit], list[Hit]], Iterato
 
 def usual_width(dataset: Dataset, name: str) -> int:
     """The number of negatives that most of a set's queries have, in any split."""
-    splits = dataset.manifest.negatives[name].splits
-    widths = [len(row.negatives) for split in splits for row in read_negatives(dataset, name, split)]
+    widths = [len(row.negatives) for row in read_set(dataset, name)]
     return max(1, mode(widths or [1]))

@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.support.files import files_under, locked
+from toolret_beir.support.files import files_under, locked, read_own_json
 
 _STAGING, _COMMITTED, _REMOVALS, _LOCK = ".staging", ".committed", ".removals.json", ".toolret-beir.lock"
 
@@ -92,11 +92,7 @@ def _finish(folder: Path) -> None:
 
 
 def _remove_listed(listing: Path, folder: Path) -> None:
-    try:
-        names = msgspec.json.decode(listing.read_bytes(), type=list[str])
-    except msgspec.DecodeError:
-        raise ToolretError(f"{listing} is damaged. Remove it, and run the last command on {folder} again.") from None
-    for name in names:
+    for name in read_own_json(listing, list[str], f"Remove it, and run the last command on {folder} again."):
         if _lies_within(folder, name):
             (folder / name).unlink(missing_ok=True)
             with suppress(OSError):

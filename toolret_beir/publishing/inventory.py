@@ -4,8 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from toolret_beir.core.errors import ToolretError
-from toolret_beir.support.files import files_under, write_json
+from toolret_beir.support.files import files_under, read_own_json, write_json
 
 INVENTORY = ".toolret-beir.json"
 
@@ -16,12 +15,7 @@ class Inventory(msgspec.Struct):
 
 def read_inventory(folder: Path) -> list[str]:
     path = folder / INVENTORY
-    if not path.is_file():
-        return []
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=Inventory).files
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise ToolretError(f"{path} is damaged ({error}). Choose another --stage-dir.") from None
+    return read_own_json(path, Inventory, "Choose another --stage-dir.").files if path.is_file() else []
 
 
 def write_inventory(folder: Path) -> None:

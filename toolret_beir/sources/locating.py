@@ -10,7 +10,7 @@ from toolret_beir.dataset.manifest import read_manifest
 from toolret_beir.dataset.transaction import recover
 from toolret_beir.hub.names import HUB_PREFIX
 from toolret_beir.sources.known import KNOWN_SOURCES
-from toolret_beir.support.files import portable_name
+from toolret_beir.support.files import files_under, portable_name
 from toolret_beir.support.progress import log
 
 _DATA_FILE = re.compile(r"\.(json|jsonl|ndjson|csv|tsv|parquet|ya?ml|query\.txt)(\.gz)?$", re.IGNORECASE)
@@ -62,7 +62,7 @@ def locate(source: str) -> SourceFiles:
 
 def _folder(path: Path) -> SourceFiles:
     recover(path)
-    names = [file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file()]
+    names = files_under(path)
     located = SourceFiles(portable_name(path), _under(path, data_files(names, str(path))))
     located.unread = _under(path, filter(_may_hold_data, _visible(names)))
     if manifest := read_manifest(path):

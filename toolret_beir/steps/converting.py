@@ -24,7 +24,7 @@ from toolret_beir.core.options import takes
 from toolret_beir.core.records import Drop, Query
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.manifest import GIVEN_SET, SetRecord, SourceRecord, read_manifest
+from toolret_beir.dataset.manifest import GIVEN_SET, Manifest, SetRecord, SourceRecord, read_manifest
 from toolret_beir.dataset.model_written import apply_written, read_model_written
 from toolret_beir.dataset.storage import (
     DROPPED,
@@ -90,11 +90,13 @@ def convert(options: ConvertOptions) -> ConvertResult:
         dataset.manifest.settings = _recorded_settings(options, exclusion)
 
         with transaction(out) as change:
-            change.replaces += _replaced_files(out)
+            previous = read_manifest(out)  # Again, under the lock: another run may have written since the check.
+            change.replaces += _replaced_files(previous)
             drops = [drop for source in sources for drop in source.account()]
             drops += _restore_model_written(dataset, out, exclusion)
             dataset.recount()
-            _stage_negatives(dataset, builder, out, change)
+            _stage_negatives(dataset, builder, previous, change)
+            dataset.warn_of_stale_sets(out)
             stage_dataset(dataset, change)
             write_jsonl(change.staging / DROPPED, drops)
 
@@ -124,9 +126,10 @@ def _recorded_settings(options: ConvertOptions, exclusion: Exclusion) -> dict[st
 
 def _check_destination(out: Path, specs: list[SourceSpec]) -> None:
     recover(out)
-    if not is_empty_or_absent(out) and read_manifest(out) is None:
+    previous = read_manifest(out)
+    if previous is None and not is_empty_or_absent(out):
         raise ToolretError(f"{out} exists and was not written by toolret-beir. Choose another --out, or remove it.")
-    replaced = [(out / name).resolve() for name in _replaced_files(out)]
+    replaced = [(out / name).resolve() for name in _replaced_files(previous)]
     for spec in specs:
         source = Path(spec.path).expanduser()
         if source.is_dir() and out.resolve().is_relative_to(source.resolve()):
@@ -135,9 +138,9 @@ def _check_destination(out: Path, specs: list[SourceSpec]) -> None:
             raise UsageError(f"Converting into {out} would overwrite the source {source}. Choose another --out.")
 
 
-def _replaced_files(out: Path) -> list[str]:
+def _replaced_files(previous: Manifest | None) -> list[str]:
     """What the last conversion wrote."""
-    if (previous := read_manifest(out)) is None:
+    if previous is None:
         return []
     given = previous.negatives.get(GIVEN_SET)
     return [*beir_files(previous), DROPPED, *negatives_files(GIVEN_SET, given.splits if given else ())]
@@ -178,12 +181,10 @@ def _restore_model_written(dataset: Dataset, out: Path, exclusion: Exclusion) ->
     ]
 
 
-def _stage_negatives(dataset: Dataset, builder: DatasetBuilder, out: Path, change: Transaction) -> None:
+def _stage_negatives(dataset: Dataset, builder: DatasetBuilder, previous: Manifest | None, change: Transaction) -> None:
     """Write the sources' own negatives. Mined sets stay, as they may still be current."""
-    previous = read_manifest(out)
     sets = dataset.manifest.negatives
     sets |= {name: record for name, record in (previous.negatives if previous else {}).items() if name != GIVEN_SET}
-    dataset.warn_of_stale_sets(out)
     for split, qrels in dataset.qrels.items():
         if rows := list(builder.given_negatives(qrels)):
             write_jsonl(negatives_path(change.staging, GIVEN_SET, split), rows)

@@ -20,7 +20,7 @@ from toolret_beir.models.files import TRAINING_NOTE, choose_view, find_model
 from toolret_beir.options.training import Hyperparameters, TrainOptions
 from toolret_beir.retrieval.rerankers.cross_encoder import has_scoring_head
 from toolret_beir.steps.evaluating import evaluate
-from toolret_beir.support.files import StrPath, digest, files_under, write_json
+from toolret_beir.support.files import StrPath, digest, files_under, read_own_json, write_json
 from toolret_beir.support.progress import log, without_transformers_bars
 from toolret_beir.training.examples import TrainingJob, training_examples
 
@@ -111,10 +111,7 @@ def _saved_files(out: Path) -> list[str]:
     """What the last training saved."""
     if not (path := out / TRAINING_NOTE).is_file():
         return []
-    try:
-        listed = msgspec.json.decode(path.read_bytes(), type=_Note).files
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise ToolretError(f"{path} is damaged ({error}). Choose another --out.") from None
+    listed = read_own_json(path, _Note, "Choose another --out.").files
     return [TRAINING_NOTE, *(listed or filter(_USUAL_MODEL_FILE.fullmatch, files_under(out)))]
 
 

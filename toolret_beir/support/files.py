@@ -6,13 +6,14 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from toolret_beir.core.errors import ToolretError
 
 StrPath = str | os.PathLike[str]
+Record = TypeVar("Record")
 
 # Legal inside a JSON string, but `str.splitlines` and some editors end a line at them.
 _LINE_BREAK_ESCAPES = [(char.encode(), b"\\u%04x" % ord(char)) for char in "\x85\u2028\u2029"]
@@ -84,6 +85,14 @@ def write_jsonl(path: Path, records: Iterable[Any]) -> int:
             file.write(json_line(record))
             count += 1
     return count
+
+
+def read_own_json(path: Path, kind: type[Record], remedy: str) -> Record:
+    """A JSON file that we wrote, or an error that ends with `remedy`."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ToolretError(f"{path} is damaged ({error}). {remedy}") from None
 
 
 def write_json(path: Path, value: Any) -> None:
