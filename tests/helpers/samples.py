@@ -88,6 +88,11 @@ class Converted:
         }
 
     @property
+    def splits(self):
+        """Each query's split, by its text."""
+        return {query["text"]: self.split_of[query_id] for query_id, query in self.queries.items()}
+
+    @property
     def reasons(self):
         return [(drop["row"], drop["reason"]) for drop in self.dropped]
 

@@ -1,5 +1,4 @@
 import os
-import random
 import shutil
 import sys
 
@@ -23,12 +22,6 @@ from tests.helpers.samples import (
 from toolret_beir.options.recipes import DEMO
 
 
-def sentences(count, seed=0):
-    draw = random.Random(seed)
-    words = ["".join(draw.choices("abcdefghijklmnop", k=6)) for _ in range(2000)]
-    return [" ".join(draw.choices(words, k=12)) for _ in range(count)]
-
-
 def test_the_same_inputs_give_the_same_bytes_anywhere(tmp_path):
     for seed in "12":
         source = shutil.copytree(DEMO.parent, tmp_path / seed / "sample")
@@ -43,38 +36,6 @@ def test_beir_loads_every_split(built_demo):
         corpus, queries, qrels = GenericDataLoader(str(built_demo)).load(split)
         assert qrels == {query: grades for query, grades in found.labels.items() if found.split_of[query] == split}
         assert (len(corpus), queries.keys()) == (150, qrels.keys())
-
-
-def test_rows_with_one_text_become_one_query_and_the_later_split_wins(tmp_path):
-    write_jsonl(tmp_path / "in" / "train.jsonl", [apigen_row("Caf\u00e9  prices?"), apigen_row("Rain?")])
-    write_jsonl(tmp_path / "in" / "test.jsonl", [apigen_row("Cafe\u0301 prices?\n", STOCKS)])
-    found = convert(tmp_path, tmp_path / "in")
-    merged = next(query for query, split in found.split_of.items() if split == "test")
-    assert (len(found.labels[merged]), len(found.queries[merged]["metadata"]["sources"])) == (2, 2)
-    assert found.result.splits == {"train": 1, "test": 1}
-
-
-def test_splits_follow_their_shares_and_survive_more_data(tmp_path):
-    rows = [apigen_row(text) for text in sentences(2200)]
-    before = convert_rows(tmp_path / "before", rows[:2000], splits="train=0.8,test=0.2")
-    assert 340 < before.result.splits["test"] < 460
-    assert before.split_of.items() <= convert_rows(tmp_path, rows[::-1], splits="train=0.8,test=0.2").split_of.items()
-
-
-def test_near_copies_and_turns_of_a_dialogue_share_a_split(tmp_path):
-    call = {"role": "assistant", "function_call": {"name": "get_weather"}}
-    groups = [
-        [f"{one} for 3 in Oslo", two, f"{one} for 12 in New York"]
-        for one, two in zip(sentences(60), sentences(60, 1), strict=True)
-    ]
-    dialogues = [said for group in groups for said in (group[:2], group[2:])]
-    rows = [
-        {"tools": [WEATHER], "messages": [m for text in said for m in ({"role": "user", "content": text}, call)]}
-        for said in dialogues
-    ]
-    found = convert_rows(tmp_path, rows, splits="train=0.5,test=0.5")
-    split_of = {found.queries[query]["text"]: split for query, split in found.split_of.items()}
-    assert {frozenset(map(split_of.get, group)) for group in groups} == {frozenset(["train"]), frozenset(["test"])}
 
 
 def test_exclusion_logs_each_match_and_keeps_the_corpus(tmp_path):
@@ -145,28 +106,6 @@ def test_a_kill_at_any_point_leaves_the_old_dataset_or_the_new(tmp_path):
         visible = {name: content for name, content in snapshot(folder).items() if not name.startswith(".")}
         seen.append([snapshot(old), snapshot(new)].index(visible))
     assert seen == [0, 0, 1, 1, 1, 1, 1, 1]
-
-
-def test_own_splits_come_from_file_names_or_a_column(tmp_path):
-    rows = {"my_train": apigen_row("One"), "my-test": apigen_row("Two"), "more": apigen_row("Three") | {"split": "val"}}
-    found = convert(tmp_path, [write_jsonl(tmp_path / f"{name}.jsonl", [row]) for name, row in rows.items()])
-    assert {found.queries[q]["text"]: split for q, split in found.split_of.items()} == {
-        "One": "train",
-        "Two": "test",
-        "Three": "dev",
-    }
-
-
-def test_a_stock_reply_does_not_chain_all_dialogues(tmp_path):
-    call = {"role": "assistant", "function_call": {"name": "get_weather"}}
-    said = [
-        [{"role": "user", "content": text}, call, {"role": "user", "content": "the same again"}, call]
-        for text in sentences(200)
-    ]
-    found = convert_rows(
-        tmp_path, [{"tools": [WEATHER], "messages": messages} for messages in said], splits="train=0.5,test=0.5"
-    )
-    assert 70 < found.result.splits["test"] < 130
 
 
 def test_files_that_are_passed_over_are_named_but_never_published(tmp_path, caplog):

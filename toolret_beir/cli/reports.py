@@ -6,6 +6,7 @@ from pathlib import Path
 
 from toolret_beir.cli.terminal import counts, say, table
 from toolret_beir.core.wording import clipped, counted
+from toolret_beir.dataset.earlier import Growth
 from toolret_beir.dataset.storage import DROPPED
 from toolret_beir.evaluation.result import EvaluateResult
 from toolret_beir.inspection.result import InspectResult
@@ -34,6 +35,8 @@ def _converted(result: ConvertResult) -> None:
     splits = f" ({counts(result.splits)})" if result.splits else ""
     tools, labels = counted(result.tools, "tool"), counted(result.labels, "label")
     say(f"Wrote {counted(result.queries, 'query')}{splits}, {tools} and {labels} to {result.out}.")
+    if result.growth:
+        _grown(result.growth)
     if result.excluded:
         say(f"Excluded {counted(result.excluded, 'query')} with a copy or near copy in --exclude.")
     if result.changes:
@@ -45,6 +48,17 @@ def _converted(result: ConvertResult) -> None:
         say(f"{Path(result.out, DROPPED)} gives the reason for each drop.")
     if not result.queries:
         say("These sources hold tools alone. To write queries for them, see: toolret-beir instruct --help")
+
+
+def _grown(growth: Growth) -> None:
+    def listed(queries: dict[str, int], tools: int) -> str:
+        splits = f" ({counts(queries)})" if queries else ""
+        return f"{counted(sum(queries.values()), 'query')}{splits} and {counted(tools, 'tool')}"
+
+    added, removed = listed(growth.added, growth.added_tools), listed(growth.removed, growth.removed_tools)
+    say(f"Since the last conversion: added {added}, removed {removed}.")
+    moved = f" Moved: {counts(growth.moved)}." if growth.moved else ""
+    say(f"{counted(growth.kept, 'query kept its split|queries kept their splits')}.{moved}")
 
 
 @show.register

@@ -3,12 +3,14 @@
 import os
 from pathlib import Path
 
+from toolret_beir.converters.pipeline.accounting import account
 from toolret_beir.converters.pipeline.builder import DatasetBuilder
 from toolret_beir.converters.pipeline.reading import read_sources
 from toolret_beir.converters.pipeline.source_spec import SourceSpec
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.splitting import SplitRule
 from toolret_beir.dataset.storage import CORPUS, PUBLISHED_FILE, QUERIES, is_beir_folder, read_folder
 from toolret_beir.hub.names import HUB_PREFIX, is_repo_id
 from toolret_beir.support.files import StrPath
@@ -41,7 +43,8 @@ def open_dataset(reference: StrPath, revision: str | None = None) -> Dataset:
         if not folder.exists():
             raise
         raise ToolretError(f"{reference} is not a dataset as it stands; `convert` it first. {error}") from None
-    dataset = DatasetBuilder(sources).dataset({"test": 1.0})
-    if dropped := sum(drop.turn is None for drop in sources[0].account()):
+    builder = DatasetBuilder(sources)
+    builder.split(SplitRule({"test": 1.0}))
+    if dropped := sum(drop.turn is None for drop in account(sources[0])):
         log.warning("%s: %s gave nothing. To see why, convert it.", reference, counted(dropped, "row"))
-    return dataset
+    return builder.dataset()

@@ -21,6 +21,15 @@ def query_id(text: str) -> str:
     return "q-" + _digest(normal_text(text))
 
 
+def group_id(value: str) -> str:
+    return "g-" + _digest(value)
+
+
+def hash_fraction(text: str) -> float:
+    """A number from 0 to 1 that depends on the text alone."""
+    return int(_digest(text), 16) / 2**64
+
+
 def normal_text(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct, field, to_builtins
 
 from toolret_beir.core.errors import UsageError
 
@@ -29,9 +29,31 @@ class Query(Struct, eq=False, kw_only=True, gc=False):
     def instruction(self) -> str:
         return str(self.metadata.get("instruction") or "")
 
+    @property
+    def groups(self) -> tuple[str, ...]:
+        """Hashes of its values in the column that the dataset is split by."""
+        listed = self.metadata.get("split_groups")
+        return tuple(map(str, listed)) if isinstance(listed, list | tuple) else ()
+
     def model_input(self, instruction: bool) -> str:
         """What a model reads: the text, after its instruction if that is wanted and there is one."""
         return f"{self.instruction} {self.text}" if instruction and self.instruction else self.text
+
+
+class Request(Struct, eq=False, gc=False):
+    """A query's text, and its positives."""
+
+    text: str
+    tools: tuple[Tool, ...] = ()
+
+
+class Place(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A row that gave a query. Read back from a file, it is a plain object in the metadata's `sources`."""
+
+    source: str
+    file: str
+    row: int
+    turn: int | None = None
 
 
 class Hit(Struct, gc=False):
@@ -81,7 +103,7 @@ def positives(grades: dict[str, int]) -> list[str]:
 def source_names(metadata: dict[str, Any]) -> list[str]:
     """The sources of a tool, which lists names, or of a query, which lists rows."""
     listed = metadata.get("sources")
-    items = listed if isinstance(listed, list) else []
+    items = to_builtins(listed) if isinstance(listed, list) else []
     return list(dict.fromkeys(str(item.get("source") if isinstance(item, dict) else item) for item in items))
 
 
@@ -106,6 +128,10 @@ def check_split_name(name: str) -> None:
 def split_precedence(split: str) -> tuple[int, str]:
     """Sorts train, dev, other held-out splits, test. A query that two splits claim goes to the later."""
     return {"train": 0, "dev": 1, "validation": 1, "test": 3}.get(split, 2), split
+
+
+def is_test_set(split: str) -> bool:
+    return split_precedence(split)[0] >= 2
 
 
 def parse_pairs(flag: str, pairs: str | Iterable[str], example: str) -> dict[str, str]:

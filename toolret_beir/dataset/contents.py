@@ -12,7 +12,7 @@ import msgspec
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.ids import normal_text
 from toolret_beir.core.keys import redact
-from toolret_beir.core.records import Qrels, Query, Tool, positives
+from toolret_beir.core.records import Qrels, Query, Request, Tool, positives
 from toolret_beir.core.wording import clipped
 from toolret_beir.dataset.manifest import GIVEN_SET, Counts, Manifest
 from toolret_beir.dataset.views import render_tool
@@ -38,6 +38,14 @@ class Dataset:
     def answerable(self, split: str) -> list[str]:
         """The split's queries that have a positive."""
         return [query_id for query_id, grades in self.split(split).items() if positives(grades)]
+
+    def tools_of(self, grades: dict[str, int]) -> tuple[Tool, ...]:
+        return tuple(self.tools[tool_id] for tool_id in positives(grades) if tool_id in self.tools)
+
+    def requests(self) -> list[Request]:
+        """Each query, in order, with its positives in any split."""
+        grades = {query_id: grades for qrels in self.qrels.values() for query_id, grades in qrels.items()}
+        return [Request(query.text, self.tools_of(grades.get(query.id, {}))) for query in self.queries.values()]
 
     def default_split(self, name: str | None, usual: str = "test") -> str:
         """The split named, or else the only one, or else the usual one."""

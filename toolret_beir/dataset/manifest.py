@@ -104,6 +104,7 @@ class _ConversionSettings(Struct):
     """Settings are open-ended. This class and the next two hold the ones that later steps rely on."""
 
     splits: dict[str, float] = {}
+    split_by: str | None = None
     exclude: list[_Named] = []
 
 

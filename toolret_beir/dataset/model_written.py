@@ -1,6 +1,6 @@
 """The folder's record of text that a model wrote. It outlives every conversion, because it was paid for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -9,8 +9,10 @@ from msgspec import Struct
 from toolret_beir.core.ids import query_id
 from toolret_beir.core.records import Query, split_precedence
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.splitting import assign_splits
+from toolret_beir.dataset.splitting import Member, SplitRule, assign_splits, members_of
 from toolret_beir.dataset.storage import MODEL_WRITTEN, read_jsonl
+
+SplitOf = Callable[[str], str | None]
 
 
 class WrittenText(Struct, frozen=True):
@@ -25,9 +27,9 @@ def read_model_written(folder: Path) -> list[WrittenText]:
     return list(read_jsonl(folder / MODEL_WRITTEN, WrittenText)) if (folder / MODEL_WRITTEN).is_file() else []
 
 
-def apply_written(dataset: Dataset, entries: Sequence[WrittenText]) -> int:
+def apply_written(dataset: Dataset, entries: Sequence[WrittenText], earlier_split: SplitOf = lambda _: None) -> int:
     """Add the queries, then the instructions. Returns how many entries had no place."""
-    placed = _add_queries(dataset, [entry for entry in entries if entry.kind == "query"])
+    placed = _add_queries(dataset, [entry for entry in entries if entry.kind == "query"], earlier_split)
     for entry in entries:
         query = dataset.queries.get(entry.subject) if entry.kind == "instruction" else None
         if query is not None and not query.instruction:
@@ -36,7 +38,7 @@ def apply_written(dataset: Dataset, entries: Sequence[WrittenText]) -> int:
     return len(entries) - placed
 
 
-def _add_queries(dataset: Dataset, entries: list[WrittenText]) -> int:
+def _add_queries(dataset: Dataset, entries: list[WrittenText], earlier_split: SplitOf) -> int:
     labels: dict[str, dict[str, int]] = {}
     for entry in entries:
         if entry.subject not in dataset.tools:
@@ -49,10 +51,13 @@ def _add_queries(dataset: Dataset, entries: list[WrittenText]) -> int:
             labels.setdefault(identifier, {})[entry.subject] = 1
     if not labels:
         return 0
-    settled = {identifier: split for split, qrels in dataset.qrels.items() for identifier in qrels}
-    texts = {identifier: query.text for identifier, query in dataset.queries.items()}
-    splits = settled | assign_splits(texts, settled, dataset.manifest.settings["splits"])
+    members = {member.id: member for member in members_of(dataset)}
     for identifier, grades in labels.items():
-        dataset.qrels.setdefault(splits[identifier], {}).setdefault(identifier, {}).update(grades)
+        text, tools = dataset.queries[identifier].text, dataset.tools_of(grades)
+        members.setdefault(identifier, Member(text, tools, id=identifier, split=earlier_split(identifier)))
+    for straddler in assign_splits(list(members.values()), SplitRule.recorded_in(dataset.manifest.settings)):
+        del dataset.queries[straddler.id], labels[straddler.id]
+    for identifier, grades in labels.items():
+        dataset.qrels.setdefault(members[identifier].split or "", {}).setdefault(identifier, {}).update(grades)
     dataset.qrels = {split: dataset.qrels[split] for split in sorted(dataset.qrels, key=split_precedence)}
     return sum(map(len, labels.values()))

@@ -86,7 +86,7 @@ def read_folder(folder: Path) -> FolderContents:
         folder,
         list(read_jsonl(folder / CORPUS, Tool)),
         list(read_jsonl(folder / QUERIES, Query)),
-        {split: list(_read_labels(folder / "qrels" / f"{split}.tsv", unfit)) for split in splits},
+        {split: list(read_labels(folder / "qrels" / f"{split}.tsv", unfit)) for split in splits},
         manifest,
         unfit,
     )
@@ -118,7 +118,7 @@ def _decode_leniently(line: bytes, kind: type[Record], place: str) -> Record:
         raise ToolretError(f"{place} cannot be read ({error}). Fix the line, or convert the source again.") from None
 
 
-def _read_labels(path: Path, unfit: list[str]) -> Iterator[Label]:
+def read_labels(path: Path, unfit: list[str]) -> Iterator[Label]:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(file, 1):
             try:
@@ -183,7 +183,7 @@ def choose_set(dataset: Dataset, name: str | None) -> str | None:
     if name in dataset.stale_sets():
         raise ToolretError(
             f"The negatives {name!r} are stale: the dataset has changed since they were made. "
-            f"{remedy_for_set(dataset.folder, name)}"
+            + remedy_for_set(dataset.folder, name)
         )
     return name
 

@@ -9,7 +9,7 @@ from toolret_beir.core.records import NegativeRow
 from toolret_beir.dataset.checks import Finding, find_keys, find_positive_negatives, finding
 from toolret_beir.dataset.compact import tool_description
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.splitting import find_leaks
+from toolret_beir.dataset.splitting import find_leaks, members_of
 from toolret_beir.dataset.storage import read_set
 
 
@@ -35,7 +35,7 @@ def _check_set(dataset: Dataset, name: str, rows_by_query: dict[str, NegativeRow
 
 def find_warnings(dataset: Dataset) -> Iterator[Finding]:
     tools, queries = dataset.tools.values(), dataset.queries.values()
-    leaks = (f"{held_out} ~ {earlier}" for held_out, earlier in find_leaks(dataset).items())
+    leaks = (f"{held_out} ~ {earlier}" for held_out, earlier in find_leaks(members_of(dataset)).items())
     subject = "held-out query has|held-out queries have"
     yield from finding("leaks", subject, "a copy or near copy in an earlier split", leaks)
     yield from finding("keys", "row holds|rows hold", "a string shaped like an API key", map(str, find_keys(dataset)))

@@ -32,7 +32,7 @@ class Overlap:
 
 def find_overlap(dataset: Dataset, other: Dataset, name: str) -> Overlap:
     ours, theirs = list(dataset.queries.values()), list(other.queries.values())
-    matches = match_near_copies([query.text for query in ours], [query.text for query in theirs])
+    matches = match_near_copies(dataset.requests(), other.requests())
     queries = [
         SharedQuery(ours[at].id, theirs[match].id, normal_text(ours[at].text) == normal_text(theirs[match].text))
         for at, (match, _) in matches.items()

@@ -47,18 +47,34 @@ class ReadingOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class QuerySelection(Options):
-    TITLE = "Choosing and splitting queries"
+    TITLE = "Choosing queries"
 
-    splits: Annotated[
-        str | Mapping[str, float], Flag("The shares of queries that have no split of their own.", "SHARES")
-    ] = DEFAULT_SPLITS
     exclude: Annotated[Paths, Flag("Drop copies of this dataset's queries.", "DIR", repeatable=True)] = ()
+    max_per_tool: Annotated[int | None, Flag("Keep at most this many queries for each tool.", least=1)] = None
     sample: Annotated[int | None, Flag("Keep this many diverse queries, and the whole corpus.", least=1)] = None
     sample_model: Annotated[str, Flag("The embedding model that a sample is chosen with.", "MODEL")] = DEFAULT_MODEL
     cache_dir: CacheDir = None
 
+
+@dataclass(frozen=True, kw_only=True)
+class SplitOptions(Options):
+    TITLE = "Splitting"
+
+    splits: Annotated[
+        str | Mapping[str, float] | None,
+        Flag(f"The shares of queries that have no split yet. Default: the folder's, or {DEFAULT_SPLITS}.", "SHARES"),
+    ] = None
+    split_by: Annotated[
+        str | None,
+        Flag("Hold out the latest (time), or whole groups: tool, server, or a column such as user_id.", "WHAT"),
+    ] = None
+    fresh_splits: Annotated[bool, Flag("Split afresh, though --out already gives its queries their splits.")] = False
+    source_splits: Annotated[bool, Flag("Keep the splits of the sources' qrels, columns and file names.")] = True
+
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.split_by is not None and not self.split_by.strip():
+            raise UsageError("--split-by is empty. Name time, tool, server or a column.")
         for name in self._given_shares:
             check_split_name(name)
         shares = self._given_shares.values()
@@ -71,7 +87,7 @@ class QuerySelection(Options):
 
     @cached_property
     def _given_shares(self) -> dict[str, float]:
-        splits = self.splits
+        splits = DEFAULT_SPLITS if self.splits is None else self.splits
         given = parse_pairs("--splits", splits.split(","), DEFAULT_SPLITS) if isinstance(splits, str) else splits
         try:
             return {name: float(given[name]) for name in sorted(given, key=split_precedence)}
@@ -80,7 +96,7 @@ class QuerySelection(Options):
 
 
 @dataclass(frozen=True)
-class ConvertOptions(QuerySelection, ReadingOptions):
+class ConvertOptions(SplitOptions, QuerySelection, ReadingOptions):
     sources: Annotated[
         SourceArgument | Sequence[SourceArgument],
         Flag(

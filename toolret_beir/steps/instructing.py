@@ -6,6 +6,7 @@ from pathlib import Path
 
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.options import takes
+from toolret_beir.core.wording import counted
 from toolret_beir.dataset.checks import read_own_folder
 from toolret_beir.dataset.model_written import WrittenText, apply_written, read_model_written
 from toolret_beir.dataset.storage import MODEL_WRITTEN, beir_files, stage_dataset
@@ -105,7 +106,9 @@ def _store(folder: Path, written: list[WrittenText]) -> list[str]:
     with transaction(folder) as change:
         dataset = read_own_folder(folder)
         change.replaces += [*beir_files(dataset.manifest), MODEL_WRITTEN]
-        apply_written(dataset, written)
+        if unused := apply_written(dataset, written):
+            left_out = counted(unused, "text is|texts are")
+            log.warning("%s only in %s: a copy of a source's query, or a tie between splits.", left_out, MODEL_WRITTEN)
         dataset.recount()
         stage_dataset(dataset, change)
         write_jsonl(change.staging / MODEL_WRITTEN, dict.fromkeys([*read_model_written(folder), *written]))

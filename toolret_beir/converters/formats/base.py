@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
+from msgspec import Struct
+
 from toolret_beir.converters.formats.context import Context
 from toolret_beir.converters.formats.rows import Row, Skip, as_grade, as_list, as_object
 from toolret_beir.core.records import Tool
@@ -12,10 +14,10 @@ from toolret_beir.core.records import Tool
 __all__ = ["Context", "Example", "FileKind", "Outcome", "Row", "Skip", "as_grade", "as_list", "as_object"]
 
 
-@dataclass(slots=True)
-class Example:
+class Example(Struct, gc=False):
     text: str
     labels: dict[Tool, int]
+    """Examples with the same labels share them, so these are replaced and never changed."""
     id: str | None = None
     """Set only by sources whose ids are kept."""
     split: str | None = None
@@ -27,6 +29,9 @@ class Example:
     unproven: tuple[Tool, ...] = ()
     """The labels whose calls this row does not show to succeed. A later row may show that they were `replaced`."""
     replaced: tuple[Tool, ...] = ()
+    group: str | None = None
+    time: float | None = None
+    """These two serve `--split-by`. A converter sets `time` only where one row holds several moments."""
 
     def tools(self) -> tuple[Tool, ...]:
         return *self.labels, *self.negatives, *self.offered
@@ -37,7 +42,7 @@ class Example:
         def replaced(tools: Iterable[Tool]) -> tuple[Tool, ...]:
             return tuple(filter(None, (stand_ins.get(tool, tool) for tool in tools)))
 
-        if stand_ins:
+        if stand_ins and not stand_ins.keys().isdisjoint((*self.tools(), *self.replaced)):
             self.labels = {new: grade for tool, grade in self.labels.items() for new in replaced([tool])}
             groups = (self.negatives, self.offered, self.unproven, self.replaced)
             self.negatives, self.offered, self.unproven, self.replaced = map(replaced, groups)
@@ -68,4 +73,4 @@ class FileKind:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return (*self.required, *self.optional, *(["split"] if self.has_queries else []))
+        return (*self.required, *self.optional, *(["split", "time"] if self.has_queries else []))

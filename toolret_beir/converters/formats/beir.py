@@ -10,6 +10,7 @@ from toolret_beir.core.literals import nests_too_deep, structure_of
 from toolret_beir.core.records import Tool
 
 _COMMON_SPLIT = re.compile(r"(?<![a-z])(train|dev|validation|test)(?![a-z])")
+_TEST_SET = re.compile(r"(?<![a-z])test[_-](?!qrels)[a-z]+")
 
 
 def _tool(row: Row, context: Context) -> Iterator[Tool]:
@@ -65,12 +66,13 @@ def _metadata(row: Row) -> dict[str, Any]:
 
 
 def _split(file: PurePosixPath) -> str:
-    """From `qrels/test.tsv`, `qrels.test.tsv`, `data/test-00000-of-00001.parquet` or `qrels/test/0000.parquet`."""
+    """From `qrels/test.tsv`, `qrels_test_hard.tsv`, `data/test-00000-of-00001.parquet` or `qrels/test/0000.parquet`."""
     words = re.sub(r"-\d{5}-of-\d{5}.*", "", file.name).split(".")
     name = next((word for word in words if word not in ("qrels", "tsv", "csv", "jsonl", "json", "parquet", "gz")), "")
     if not name or name.isdigit() or "qrels" in name:
         common = _COMMON_SPLIT.findall(str(file))
-        return str(common[-1]) if common else "test"
+        test_set = _TEST_SET.search(name)
+        name = test_set[0] if test_set else common[-1] if common else "test"
     return re.sub(r"\W", "_", name, flags=re.ASCII)
 
 

@@ -8,6 +8,9 @@ from toolret_beir.converters.formats.conversation import Event
 from toolret_beir.converters.formats.follow_ups import completes, leans_on_the_last_request
 from toolret_beir.converters.formats.turns import Turn, read_turns
 
+TURNS_KEPT = 20
+"""How far back a query reaches. Without a limit, a dialogue's queries would grow with the square of its length."""
+
 
 def dialogue_examples(
     events: Iterable[Event], offer: OfferedTools, *, joins_all: bool = False, known_events: int = 0
@@ -47,6 +50,11 @@ def _with_texts(turns: list[Turn], history: bool, joins_all: bool) -> Iterator[t
             said = [*last_request, turn.text]
         else:
             last_request = said
+        if history and len(said) > TURNS_KEPT:
+            said = said[-TURNS_KEPT:]
+            turn.offer.context.warnings["history"] = (
+                f"--context history kept the last {TURNS_KEPT} turns of longer dialogues."
+            )
         yield turn, "\n".join(said)
         said, waiting = said if history else [], []
     yield from ((unanswered, None) for unanswered in waiting)

@@ -10,7 +10,7 @@ class Skip(Exception):
 
     _ROUTINE = frozenset(
         """no_call no_reply no_label no_model_call failed_call failed_request ignored_tool repeated_label repeated_id
-        excluded not_sampled""".split()  # noqa: SIM905
+        excluded not_sampled over_tool_cap straddles_splits""".split()  # noqa: SIM905
     )
 
     def __init__(self, reason: str, detail: str, turn: int | None = None) -> None:

@@ -1,71 +1,82 @@
 """From merged queries to a dataset in memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
+from toolret_beir.converters.formats.base import Skip
 from toolret_beir.converters.pipeline.kept_ids import repair_ids
-from toolret_beir.converters.pipeline.merging import (
-    MergedQuery,
-    dialogue_links,
-    merge_queries,
-    merge_tools,
-    replace_lone_surrogates,
-)
+from toolret_beir.converters.pipeline.merging import merge_queries, merge_tools, replace_lone_surrogates
+from toolret_beir.converters.pipeline.sightings import Sighting
 from toolret_beir.converters.pipeline.source import Source
 from toolret_beir.converters.pipeline.tool_versions import settle_versions
-from toolret_beir.core.records import Hit, NegativeRow, Qrels, positives, split_precedence
+from toolret_beir.core.records import Hit, NegativeRow, Qrels, Query, positives, split_precedence
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.manifest import Manifest
-from toolret_beir.dataset.splitting import assign_splits, find_leaks
+from toolret_beir.dataset.splitting import Dialogues, Member, SplitRule, assign_splits
 from toolret_beir.support.progress import log
 
 
 class DatasetBuilder:
-    """The sources' tools and queries. Queries may be removed from `merged` before `dataset` is called."""
+    """The sources' tools and queries. Call `remove` as needed, then `split`, and last `dataset`."""
 
     def __init__(self, sources: list[Source], *, latest_versions: bool = False) -> None:
+        self.sources = sources
         self.manifest = Manifest(sources=[source.record for source in sources])
-        self._count_change("renamed_ids", repair_ids(sources))
-        self._count_change("older_tool_versions", settle_versions(sources, keep_latest=latest_versions))
+        self.count_change("renamed_ids", repair_ids(sources))
+        self.count_change("older_tool_versions", settle_versions(sources, keep_latest=latest_versions))
         self.tools = merge_tools(sources)
-        self.merged: dict[str, MergedQuery] = merge_queries(sources)
+        self.merged = merge_queries(sources)
+        self._given_negatives: dict[str, list[str]] = {}
 
-    def texts(self) -> dict[str, str]:
-        return {query_id: entry.text for query_id, entry in self.merged.items()}
+    def remove(self, reasons: Mapping[str, Skip]) -> None:
+        """Remove queries by id, and log the rows that they came from."""
+        by_source: dict[int, dict[Sighting, Skip]] = {}
+        for query_id, skip in reasons.items():
+            for part in self.merged.pop(query_id).parts:
+                by_source.setdefault(part.source, {})[part] = skip
+        for number, sightings in by_source.items():
+            self.sources[number].remove(sightings)
 
-    def dataset(self, shares: dict[str, float]) -> Dataset:
-        settled = {query_id: split for query_id, entry in self.merged.items() if (split := entry.given_split())}
-        assigned = assign_splits(self.texts(), settled, shares, dialogue_links(self.merged))
+    def split(self, rule: SplitRule, departed: Sequence[Member] = ()) -> None:
+        """Give each query a split. The `departed` are no longer in the dataset, but related queries follow them."""
+        dialogues = Dialogues()
+        for position, query in enumerate(self.merged.values()):
+            for part in query.parts:
+                for origin in part.origins() if part.example.turn is not None else ():
+                    dialogues.add(part.source, origin, part.example.turn or 0, position)
+        straddlers = assign_splits([*self.merged.values(), *departed], rule, dialogues)
+        self.remove({query.id: Skip("straddles_splits", detail) for query, detail in straddlers.items()})
+
+    def dataset(self) -> Dataset:
+        """This empties `merged` and the sources as it goes, since two copies of the queries might not fit."""
+        for source in self.sources:
+            source.sightings.keep(lambda _: False)
+        queries: dict[str, Query] = {}
         qrels: dict[str, Qrels] = {}
-        for query_id, entry in self.merged.items():
-            for split, grades in entry.take_labels(settled.get(query_id) or assigned[query_id]).items():
+        for query_id in list(self.merged):
+            merged = self.merged.pop(query_id)
+            queries[query_id] = merged.query(self.sources)
+            for split, grades in merged.labels().items():
                 qrels.setdefault(split, {})[query_id] = grades
-        queries = {query_id: entry.query(query_id) for query_id, entry in self.merged.items()}
+            if negatives := merged.given_negatives():
+                self._given_negatives[query_id] = negatives
+        self.merged = {}
         if changed := replace_lone_surrogates([*self.tools.values(), *queries.values()]):
             log.warning(
                 "Replaced lone surrogates with U+FFFD in %s: UTF-8 cannot hold them.", counted(changed, "record")
             )
-            self._count_change("lone_surrogates", changed)
+            self.count_change("lone_surrogates", changed)
         ordered = {split: qrels[split] for split in sorted(qrels, key=split_precedence)}
-        dataset = Dataset(self.tools, queries, ordered, self.manifest)
-        if settled and (leaks := find_leaks(dataset)):
-            self.manifest.leaks = len(leaks)
-            log.warning(
-                "The sources' own splits leak: %s a copy or near copy in an earlier split, "
-                "such as %s and %s. They were kept.",
-                counted(len(leaks), "held-out query has|held-out queries have"),
-                *map(dataset.name_of, next(iter(leaks.items()))),
-            )
-        return dataset
+        return Dataset(self.tools, queries, ordered, self.manifest)
 
     def given_negatives(self, qrels: Qrels) -> Iterator[NegativeRow]:
         for query_id, grades in qrels.items():
-            if query_id in self.merged and (given := self.merged[query_id].given_negatives()):
+            if given := self._given_negatives.get(query_id):
                 labelled = positives(grades)
                 negatives = [tool_id for tool_id in given if tool_id not in labelled]
-                self._count_change("given_negatives_that_were_positives", len(given) - len(negatives))
+                self.count_change("given_negatives_that_were_positives", len(given) - len(negatives))
                 yield NegativeRow(query_id, list(map(Hit, labelled)), list(map(Hit, negatives)))
 
-    def _count_change(self, change: str, count: int) -> None:
+    def count_change(self, change: str, count: int) -> None:
         if count:
             self.manifest.changes[change] = self.manifest.changes.get(change, 0) + count

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -39,6 +39,7 @@ class RecordFile:
     """Their name for each of ours."""
     envelope: str | None = None
     """The key under which a file that is one object keeps its rows."""
+    first_record: dict[str, Any] = field(default_factory=dict)
     columns_seen: set[str] = field(default_factory=set)
     _names: dict[tuple[str, ...], list[str]] = field(default_factory=dict)
 
@@ -56,7 +57,7 @@ class RecordFile:
         row = Row(zip(self._names[keys], record.values(), strict=True))
         row.original = record
         for ours, path in self._paths:
-            if (value := _value_under(record, path)) is not None:
+            if (value := value_under(record, path)) is not None:
                 row[ours] = value
                 self.columns_seen.add(path)
         return row
@@ -94,17 +95,17 @@ class RecordFile:
         return ["qid", "query_text"] if ".query." in self.file.name.name and cells[0].isdigit() else None
 
 
-def _value_under(value: Any, path: str) -> Any:
+def value_under(value: Any, path: str) -> Any:
     """Follow a dotted path, whose steps are matched as the names of columns are. A key may hold dots itself."""
     value = structure_of(value) if isinstance(value, str) else value
     if isinstance(value, list):
         index, _, rest = path.partition(".")
         member = value_at(value, [index.replace("_", "-")])
-        return _value_under(member, rest) if rest else member
+        return value_under(member, rest) if rest else member
     for key, member in value.items() if isinstance(value, dict) else ():
         if (name := column_name(key)) == path:
             return member
-        if path.startswith(f"{name}.") and (found := _value_under(member, path[len(name) + 1 :])) is not None:
+        if path.startswith(f"{name}.") and (found := value_under(member, path[len(name) + 1 :])) is not None:
             return found
     return None
 
@@ -145,15 +146,16 @@ def detect(file: SourceFile, format: str | None, renames: dict[str, str], is_cat
     refusals = [found.kind.refuses(found.row(record)) for record in sample if isinstance(record, dict)]
     if all(refusals):
         raise Unrecognised(f"{file.path} cannot be converted: {refusals[0]}. Leave it out.")
-    if found.kind.format == "table" and found.kind.has_queries:
-        _warn_of_ignored_columns(found, next(record for record in sample if isinstance(record, dict)))
+    found.first_record = next((record for record in sample if isinstance(record, dict)), {})
     return found
 
 
-def _warn_of_ignored_columns(found: RecordFile, record: dict[str, Any]) -> None:
+def warn_of_ignored_columns(found: RecordFile, also_read: Collection[str]) -> None:
     """A table is so loose a format that an ignored column may be the one with the answers."""
-    theirs = dict(zip(found.row(record), record, strict=False))
-    if ignored := [name for ours, name in theirs.items() if ours not in found.kind.columns]:
+    if found.kind.format != "table" or not found.kind.has_queries:
+        return
+    theirs = dict(zip(found.row(found.first_record), found.first_record, strict=False))
+    if ignored := [name for ours, name in theirs.items() if ours not in (*found.kind.columns, *also_read)]:
         log.warning(
             "%s: the right tools are read from the column %r. Ignored: %s. To change that, use --column.",
             found.file.path,

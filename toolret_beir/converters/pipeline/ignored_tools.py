@@ -24,14 +24,13 @@ class IgnoredTools:
         """Dialogues pass over these calls as they are read. This takes the tools out of the corpus and other labels."""
         if not self.patterns:
             return
-        ignored = {tool for source in sources for tool in source.context.tools() if self(tool)}
+        ignored = dict.fromkeys(tool for source in sources for tool in source.context.tools() if self(tool))
+        skip = Skip("ignored_tool", "--ignore-tool leaves it no tool")
         for source in sources:
-            source.context.removed |= ignored
-            for origin, example in source.examples:
-                example.replace_tools(dict.fromkeys(ignored.intersection(example.tools())))
-                if not example.labels:
-                    source.skip(origin, Skip("ignored_tool", "--ignore-tool leaves it no tool", example.turn))
-            source.examples = [pair for pair in source.examples if pair[1].labels]
+            source.context.removed |= ignored.keys()
+            for example in source.examples():
+                example.replace_tools(ignored)
+            source.remove({sighting: skip for sighting in source.sightings if not sighting.example.labels})
         for pattern in sorted(self._unused):
             log.warning("--ignore-tool %r matches no tool's name.", pattern)
 

@@ -16,7 +16,7 @@ def repair_ids(sources: list[Source]) -> int:
     changed = 0
     for source in sources:
         tools = {tool.id: (tool.title, tool.text) for tool in source.context.by_own_id.values()}
-        queries = {example.id: example.text for _, example in source.examples if example.id is not None}
+        queries = {example.id: example.text for example in source.examples() if example.id is not None}
         tool_ids, query_ids = _without_spaces(tools), _without_spaces(queries)
 
         # A prefix goes on all of a source's tools, or queries, or on none, so that they stay easy to map back.
@@ -33,7 +33,7 @@ def repair_ids(sources: list[Source]) -> int:
         for tool in source.context.by_own_id.values():
             if tool_ids[tool.id] != tool.id:
                 tool.metadata["original_id"], tool.id = tool.id, tool_ids[tool.id]
-        for _, example in source.examples:
+        for example in source.examples():
             if example.id is not None and query_ids[example.id] != example.id:
                 example.metadata = (example.metadata or {}) | {"original_id": example.id}
                 example.id = query_ids[example.id]

@@ -1,77 +1,93 @@
 """Joining the examples of all sources into one corpus and one set of queries."""
 
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, TypeVar
 
 import msgspec
 
 from toolret_beir.converters.formats.base import Example, Skip
-from toolret_beir.converters.pipeline.source import Origin, Source
+from toolret_beir.converters.pipeline.sightings import Sighting
+from toolret_beir.converters.pipeline.source import Source
 from toolret_beir.core.ids import query_id
 from toolret_beir.core.literals import encodable, map_strings
-from toolret_beir.core.records import Query, Tool, split_precedence
+from toolret_beir.core.records import Query, Tool, is_test_set, split_precedence
+from toolret_beir.dataset.splitting import Member
 
-# A turn that stands more often than this, such as "yes please", would chain unrelated dialogues into one group.
-_STOCK_PHRASE = 10
 # An agent that offers its whole catalogue every time would fill the queries' file with ids.
 _LONGEST_OFFER = 50
 
+Value = TypeVar("Value")
 
-@dataclass(slots=True)
-class MergedQuery:
+
+class MergedQuery(Member, kw_only=True):
     """A query, and the examples that it came from."""
 
-    text: str
-    parts: list[tuple[Source, Origin, Example]]
+    parts: tuple[Sighting, ...]
 
-    def query(self, identifier: str) -> Query:
-        metadata: dict[str, Any] = {"sources": []}
+    @classmethod
+    def of(cls, identifier: str, parts: Sequence[Sighting]) -> "MergedQuery":
+        examples = [part.example for part in parts]
+        withdrawn = _withdrawn(examples)
+        tools = {
+            t: None for example in examples for t, grade in example.labels.items() if grade > 0 and t not in withdrawn
+        }
+        return cls(
+            examples[0].text,
+            _shared(tuple(tools)),
+            id=identifier,
+            parts=tuple(parts),
+            split=max((example.split for example in examples if example.split), key=split_precedence, default=None),
+            groups=_shared(tuple(sorted({example.group for example in examples if example.group}))),
+            time=min((part.time for part in parts if part.time is not None), default=None),
+        )
+
+    def query(self, sources: Sequence[Source]) -> Query:
+        rows = sorted({(part.source, at, part.example.turn or 0) for part in self.parts for at in part.origins()})
+        metadata: dict[str, Any] = {"sources": [sources[source].place(at, turn or None) for source, at, turn in rows]}
         offered: dict[Tool, None] = {}
-        for source, origin, example in self.parts:
-            place: dict[str, Any] = {"source": source.record.name, "file": origin.file, "row": origin.row}
-            if example.turn is not None:
-                place["turn"] = example.turn
-            if place not in metadata["sources"][-1:]:
-                metadata["sources"].append(place)
+        for example in (part.example for part in self.parts):
             for key, value in (example.metadata or {}).items():
                 metadata.setdefault(key, value)
             if len(example.offered) <= _LONGEST_OFFER:
                 offered |= dict.fromkeys(example.offered)
-            example.offered = ()  # As with labels, two copies would take too much memory.
         if offered:
-            metadata["offered"] = tuple([tool.id for tool in offered])
-        return Query(id=identifier, text=self.text, metadata=metadata)
+            metadata["offered"] = _shared(tuple([tool.id for tool in offered]))
+        if self.groups:
+            metadata["split_groups"] = self.groups
+        return Query(id=self.id, text=self.text, metadata=metadata)
 
-    def given_split(self) -> str | None:
-        """The latest of the splits that the sources put it in."""
-        return max((example.split for _, _, example in self.parts if example.split), key=split_precedence, default=None)
-
-    def take_labels(self, split: str) -> dict[str, dict[str, int]]:
-        """Grades by split: all in `split`, unless the query's id is kept, which keeps its splits too.
-
-        The examples give their labels up, since two copies would be a tenth of a large conversion's memory.
-        """
+    def labels(self) -> dict[str, dict[str, int]]:
+        """Grades by split. It stays in several only if its id is kept, or if they are all test sets."""
+        assert self.split
         by_split: dict[str, dict[str, int]] = {}
-        withdrawn = self._withdrawn() if len(self.parts) > 1 else ()
-        for _, _, example in self.parts:
-            grades = by_split.setdefault((example.id and example.split) or split, {})
+        examples = [part.example for part in self.parts]
+        withdrawn = _withdrawn(examples)
+        for example in examples:
+            stays = example.split and (example.id or is_test_set(example.split))
+            grades = by_split.setdefault((stays and example.split) or self.split, {})
             for tool, grade in example.labels.items():
                 if tool not in withdrawn:
                     grades[tool.id] = max(grade, grades.get(tool.id, grade))
-            example.labels.clear()
         return by_split
 
-    def _withdrawn(self) -> set[Tool]:
-        """In a log of requests, one row shows a call, and only a later one that it failed and was replaced."""
-        examples = [example for _, _, example in self.parts]
-        if replaced := {tool for example in examples for tool in example.replaced}:
-            replaced -= {tool for example in examples for tool in example.labels if tool not in example.unproven}
-        # Two runs of one request may each have replaced the other's tool.
-        return replaced if any(example.labels.keys() - replaced for example in examples) else set()
-
     def given_negatives(self) -> list[str]:
-        return list(dict.fromkeys(tool.id for _, _, example in self.parts for tool in example.negatives))
+        return list(dict.fromkeys(tool.id for part in self.parts for tool in part.example.negatives))
+
+
+def _withdrawn(examples: list[Example]) -> set[Tool]:
+    """In a log of requests, one row shows a call, and only a later one that it failed and was replaced."""
+    if len(examples) == 1 or not (replaced := {tool for example in examples for tool in example.replaced}):
+        return set()
+    replaced -= {tool for example in examples for tool in example.labels if tool not in example.unproven}
+    # Two runs of one request may each have replaced the other's tool.
+    return replaced if any(example.labels.keys() - replaced for example in examples) else set()
+
+
+@lru_cache(maxsize=2**14)
+def _shared(values: tuple[Value, ...]) -> tuple[Value, ...]:
+    """One object for equal tuples, which a million queries would otherwise each hold."""
+    return values
 
 
 def merge_tools(sources: list[Source]) -> dict[str, Tool]:
@@ -85,44 +101,18 @@ def merge_tools(sources: list[Source]) -> dict[str, Tool]:
 
 
 def merge_queries(sources: list[Source]) -> dict[str, MergedQuery]:
-    merged: dict[str, MergedQuery] = {}
+    parts: dict[str, list[Sighting]] = {}
     for source in sources:
-        accepted = []
-        for origin, example in source.examples:
-            identifier = example.id or query_id(example.text)
-            entry = merged.get(identifier)
-            if entry is None:
-                entry = merged[identifier] = MergedQuery(example.text, [])
-            elif example.id is not None and entry.text != example.text:
-                source.skip(origin, Skip("conflicting_id", f"another query already has the id {identifier}"))
-                continue
-            accepted.append((origin, example))
-            entry.parts.append((source, origin, example))
-        source.examples = accepted
-    return merged
-
-
-def remove_queries(merged: dict[str, MergedQuery], reasons: dict[str, Skip]) -> None:
-    """Remove queries, and log the rows that they came from."""
-    gone: dict[int, tuple[Source, set[int]]] = {}
-    for identifier, skip in reasons.items():
-        for source, origin, example in merged.pop(identifier).parts:
-            source.skip(origin, Skip(skip.reason, skip.detail, example.turn))
-            gone.setdefault(id(source), (source, set()))[1].add(id(example))
-    for source, examples in gone.values():
-        source.examples = [pair for pair in source.examples if id(pair[1]) not in examples]
-
-
-def dialogue_links(merged: dict[str, MergedQuery]) -> list[tuple[str, str]]:
-    """Pairs of queries that are turns of one dialogue."""
-    dialogues: dict[tuple[str, Origin], list[str]] = {}
-    for identifier, entry in merged.items():
-        if len(entry.parts) > _STOCK_PHRASE:
-            continue
-        for source, origin, example in entry.parts:
-            if example.turn is not None:
-                dialogues.setdefault((source.record.name, origin), []).append(identifier)
-    return [pair for turns in dialogues.values() for pair in pairwise(turns)]
+        conflicts = {}
+        for sighting in source.sightings:
+            example = sighting.example
+            known = parts.setdefault(identifier := example.id or query_id(example.text), [])
+            if known and example.id is not None and known[0].example.text != example.text:
+                conflicts[sighting] = Skip("conflicting_id", f"another query already has the id {identifier}")
+            else:
+                known.append(sighting)
+        source.remove(conflicts)
+    return {identifier: MergedQuery.of(identifier, parts.pop(identifier)) for identifier in list(parts)}
 
 
 def replace_lone_surrogates(records: list[Tool | Query]) -> int:

@@ -1,16 +1,17 @@
 """Opening the sources, and reading them in an order that lets queries refer to tools."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from toolret_beir.converters.formats.base import Context
 from toolret_beir.converters.formats.toolbox import Toolbox
-from toolret_beir.converters.pipeline.detection import RecordFile, Unrecognised, detect
+from toolret_beir.converters.pipeline.accounting import check_output
+from toolret_beir.converters.pipeline.detection import RecordFile, Unrecognised, detect, warn_of_ignored_columns
 from toolret_beir.converters.pipeline.ignored_tools import IgnoredTools
 from toolret_beir.converters.pipeline.own_splits import splits_of_files
-from toolret_beir.converters.pipeline.source import Source
+from toolret_beir.converters.pipeline.source import ReadingRules, Source
 from toolret_beir.converters.pipeline.source_spec import SourceSpec
+from toolret_beir.converters.pipeline.split_column import columns_read
 from toolret_beir.core.errors import UsageError
 from toolret_beir.core.literals import encodable
 from toolret_beir.dataset.manifest import SourceRecord
@@ -20,22 +21,17 @@ from toolret_beir.sources.yaml_documents import is_yaml
 from toolret_beir.support.progress import log, track
 
 
-@dataclass(frozen=True)
-class ReadingRules:
-    history: bool = False
-    strict: bool = False
-    ignored_tools: IgnoredTools = field(default_factory=IgnoredTools)
-
-
 def read_sources(
     specs: Sequence[SourceSpec], catalogues: Sequence[SourceSpec] = (), rules: ReadingRules | None = None
 ) -> list[Source]:
     rules, toolbox = rules or ReadingRules(), Toolbox()
-    sources = [
-        _open(spec, Context(rules.history, rules.ignored_tools, toolbox), rules.strict, is_catalogue=is_catalogue)
-        for group, is_catalogue in ((specs, False), (catalogues, True))
-        for spec in group
-    ]
+    ignored_tools, sources = IgnoredTools(rules.ignored_tools), []
+    for number, spec in enumerate([*specs, *catalogues]):
+        record, tables = _open(spec, strict=rules.strict, is_catalogue=number >= len(specs))
+        context = Context(rules.history, ignored_tools, toolbox, files=[table.file.name for table in tables])
+        sources.append(Source(number, record, tables, context, rules))
+        for table in tables:
+            warn_of_ignored_columns(table, columns_read(rules.split_column))
     _check_renames([*specs, *catalogues], sources)
     names: set[str] = set()
     for source in sources:
@@ -56,14 +52,14 @@ def read_sources(
     for source in sources:
         source.finish()
     toolbox.tell_servers_apart()
-    rules.ignored_tools.remove_from(sources)
+    ignored_tools.remove_from(sources)
     for source in sources:
         source.drop_unclaimed_rows()
-        source.check_output()
+        check_output(source)
     return sources
 
 
-def _open(spec: SourceSpec, context: Context, strict: bool, *, is_catalogue: bool) -> Source:
+def _open(spec: SourceSpec, *, strict: bool, is_catalogue: bool) -> tuple[SourceRecord, list[RecordFile]]:
     renames, located = spec.renames(), locate(spec.path)
     tables: list[RecordFile] = []
     skipped: dict[SourceFile, Unrecognised] = {}
@@ -87,8 +83,7 @@ def _open(spec: SourceSpec, context: Context, strict: bool, *, is_catalogue: boo
     record = _describe(spec, located, tables, is_catalogue)
     for file, problem in skipped.items():
         record.skipped_files[str(file.name)] = encodable(str(problem).replace(str(file.path), str(file.name)))
-    context.files = [table.file.name for table in tables]
-    return Source(record, tables, context, strict)
+    return record, tables
 
 
 def _describe(spec: SourceSpec, located: SourceFiles, tables: list[RecordFile], is_catalogue: bool) -> SourceRecord:

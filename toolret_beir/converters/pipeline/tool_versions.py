@@ -20,6 +20,6 @@ def settle_versions(sources: list[Source], *, keep_latest: bool) -> int:
     latest = {old: group[-1] for group in groups for old in group[:-1]}
     for source in sources:
         source.context.removed |= latest.keys()
-        for _, example in source.examples:
+        for example in source.examples():
             example.replace_tools(latest)
     return len(latest)

@@ -5,11 +5,8 @@ from collections.abc import Iterator
 from toolret_beir.converters.formats.base import Context, Example, Skip
 from toolret_beir.converters.formats.calls import OfferedTools
 from toolret_beir.converters.formats.conversation import Conversation, Event, UserText
-from toolret_beir.converters.formats.dialogue import dialogue_examples
+from toolret_beir.converters.formats.dialogue import TURNS_KEPT, dialogue_examples
 from toolret_beir.converters.formats.logs.offers import offer_of
-
-# A request seldom completes a turn from further back, and a long chain would take quadratic time.
-_TURNS_KEPT = 20
 
 
 def conversation_examples(conversation: Conversation, context: Context) -> Iterator[Example | Skip]:
@@ -37,8 +34,8 @@ def _with_followers(conversation: Conversation, context: Context) -> Iterator[Ex
         if current.tools or offer is None:
             offer = offer_of(current, context)
         starts = [at for at, event in enumerate(history) if isinstance(event, UserText)]
-        if len(starts) > _TURNS_KEPT and not context.history:
-            history = history[starts[-_TURNS_KEPT] :]
+        if len(starts) > TURNS_KEPT:
+            history = history[starts[-TURNS_KEPT] :]
         events = history + current.events
         yield from dialogue_examples(events, offer, known_events=len(history))
         if current.id:

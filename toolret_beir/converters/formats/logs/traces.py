@@ -10,6 +10,7 @@ from toolret_beir.converters.formats.conversation import Call, Conversation, fir
 from toolret_beir.converters.formats.logs.exchanges import read_exchange, request_in
 from toolret_beir.converters.formats.logs.threads import conversation_examples
 from toolret_beir.core.literals import structure_of, value_at
+from toolret_beir.core.times import unix_seconds
 
 Span = dict[str, Any]
 
@@ -41,10 +42,12 @@ def is_trace(record: Any) -> bool:
 def trace_examples(row: Row, context: Context) -> Iterator[Example | Skip]:
     spans = sorted(_spans(row.original), key=lambda span: str(first(span, _START)).zfill(40))
     exchanges: list[Conversation] = []
-    faults = []
+    starts, faults = [], []
     for number, span in enumerate(spans, 1):
         try:
-            exchanges += filter(None, [_exchange(span)])
+            if exchange := _exchange(span):
+                exchanges.append(exchange)
+                starts.append(unix_seconds(first(span, _START)))
         except Skip as skip:
             # One row may be a whole export, and collectors cut long attributes short.
             faults.append(Skip(skip.reason, f"a span of the trace {_trace_id(span)}: {skip.detail}", number))
@@ -54,9 +57,12 @@ def trace_examples(row: Row, context: Context) -> Iterator[Example | Skip]:
         raise Skip("no_model_call", "no span or generation holds a model's messages; export them with their content")
     # An outer span may repeat a call without the tools that an inner one lists.
     tools = {exchange.id: exchange.tools for exchange in exchanges if exchange.tools}
-    for exchange in exchanges:
+    for exchange, start in zip(exchanges, starts, strict=True):
         exchange.tools = exchange.tools or tools.get(exchange.id, [])
-        yield from conversation_examples(exchange, context)
+        for outcome in conversation_examples(exchange, context):
+            if isinstance(outcome, Example):
+                outcome.time = start
+            yield outcome
 
 
 def _add_executed_tools(exchanges: list[Conversation], spans: list[Span]) -> None:

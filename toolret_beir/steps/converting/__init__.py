@@ -1,9 +1,10 @@
 """The `convert` function."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +12,24 @@ import msgspec
 
 from toolret_beir.converters.formats.base import Skip
 from toolret_beir.converters.opening import open_dataset
+from toolret_beir.converters.pipeline.accounting import account
 from toolret_beir.converters.pipeline.builder import DatasetBuilder
+from toolret_beir.converters.pipeline.capping import over_the_cap
 from toolret_beir.converters.pipeline.exclusion import Exclusion
-from toolret_beir.converters.pipeline.ignored_tools import IgnoredTools
-from toolret_beir.converters.pipeline.merging import remove_queries
-from toolret_beir.converters.pipeline.reading import ReadingRules, read_sources
+from toolret_beir.converters.pipeline.reading import read_sources
 from toolret_beir.converters.pipeline.sampling import diverse_sample
+from toolret_beir.converters.pipeline.source import ReadingRules
 from toolret_beir.converters.pipeline.source_spec import SourceSpec
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.literals import encodable
 from toolret_beir.core.options import takes
-from toolret_beir.core.records import Drop, Query
+from toolret_beir.core.records import Drop, Query, Request
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.earlier import EarlierDataset, Growth
 from toolret_beir.dataset.manifest import GIVEN_SET, Manifest, SetRecord, SourceRecord, read_manifest
-from toolret_beir.dataset.model_written import apply_written, read_model_written
+from toolret_beir.dataset.model_written import WrittenText, apply_written, read_model_written
+from toolret_beir.dataset.splitting import SplitRule
 from toolret_beir.dataset.storage import (
     DROPPED,
     MODEL_WRITTEN,
@@ -38,6 +42,7 @@ from toolret_beir.dataset.transaction import Transaction, is_empty_or_absent, re
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.options import ModelOptions
 from toolret_beir.options.converting import ConvertOptions
+from toolret_beir.steps.converting.splits import Splitter
 from toolret_beir.support.files import as_list_of, portable_name, write_jsonl
 from toolret_beir.support.progress import log
 
@@ -58,6 +63,8 @@ class ConvertResult:
     """Held-out queries with a near copy in an earlier split, where the sources brought their own splits."""
     changes: dict[str, int]
     """How many records differ from their source, by kind of change."""
+    growth: Growth | None = None
+    """What was added, removed and moved, if `out` held an earlier conversion."""
 
 
 @takes(ConvertOptions)
@@ -72,33 +79,34 @@ def convert(options: ConvertOptions) -> ConvertResult:
         ToolretError: A source cannot be read or gives nothing, or `out` holds something else.
     """
     out = Path(options.out)
-    _check_destination(out, options.source_specs + options.catalogue_specs)
+    splitter = Splitter(options, _check_destination(out, options.source_specs + options.catalogue_specs))
     with _collector_paused():
         exclusion = Exclusion((reference, open_dataset(reference)) for reference in as_list_of(options.exclude))
-        rules = ReadingRules(
-            options.context == "history", options.strict, IgnoredTools(as_list_of(options.ignore_tool))
-        )
-        sources = read_sources(options.source_specs, options.catalogue_specs, rules)
-        builder = DatasetBuilder(sources, latest_versions=options.tool_versions == "latest")
-        excluded = exclusion.matches(builder.texts())
+        builder = _read(options, splitter.rule)
+        excluded = exclusion.matches(builder.merged)
         if excluded and len(excluded) == len(builder.merged):
             raise ToolretError("--exclude removes every query. Check that it names the test set, not the source.")
-        remove_queries(builder.merged, excluded)
-        if options.sample is not None:
-            remove_queries(builder.merged, _not_sampled(builder.texts(), options.sample, options))
-        dataset = builder.dataset(options.shares)
-        dataset.manifest.settings = _recorded_settings(options, exclusion)
+        builder.remove(excluded)
 
         with transaction(out) as change:
             previous = read_manifest(out)  # Again, under the lock: another run may have written since the check.
             change.replaces += _replaced_files(previous)
-            drops = [drop for source in sources for drop in source.account()]
-            drops += _restore_model_written(dataset, out, exclusion)
+            earlier = EarlierDataset(out, previous)
+            _thin_out(builder, earlier, options)
+            splitter.split(builder, earlier)
+            written, written_drops = _model_written(out, builder, exclusion)
+            write_jsonl(change.staging / DROPPED, chain(*map(account, builder.sources), written_drops))
+
+            dataset = builder.dataset()
+            dataset.manifest.settings = splitter.rule.settings() | _recorded_settings(options, exclusion)
+            splitter.report_leaks(dataset)
+            if unused := apply_written(dataset, written, earlier.split_of):
+                texts = counted(unused, "model-written text has|model-written texts have")
+                log.warning("%s no place in this conversion. Nothing is removed from %s.", texts, out / MODEL_WRITTEN)
             dataset.recount()
             _stage_negatives(dataset, builder, previous, change)
             dataset.warn_of_stale_sets(out)
             stage_dataset(dataset, change)
-            write_jsonl(change.staging / DROPPED, drops)
 
     manifest = dataset.manifest
     return ConvertResult(
@@ -108,15 +116,38 @@ def convert(options: ConvertOptions) -> ConvertResult:
         excluded=len(excluded),
         leaks=manifest.leaks,
         changes=manifest.changes,
+        growth=earlier.growth(dataset),
     )
 
 
+def _read(options: ConvertOptions, rule: SplitRule) -> DatasetBuilder:
+    rules = ReadingRules(
+        history=options.context == "history",
+        strict=options.strict,
+        ignored_tools=as_list_of(options.ignore_tool),
+        own_splits=options.source_splits,
+        split_column=rule.column,
+    )
+    sources = read_sources(options.source_specs, options.catalogue_specs, rules)
+    return DatasetBuilder(sources, latest_versions=options.tool_versions == "latest")
+
+
+def _thin_out(builder: DatasetBuilder, earlier: EarlierDataset, options: ConvertOptions) -> None:
+    if options.max_per_tool is not None:
+        builder.remove(
+            over_the_cap(builder.merged.values(), options.max_per_tool, () if options.fresh_splits else earlier)
+        )
+    if options.sample is not None:
+        builder.remove(_not_sampled(builder.merged, options.sample, options))
+
+
 def _recorded_settings(options: ConvertOptions, exclusion: Exclusion) -> dict[str, Any]:
-    settings: dict[str, Any] = {"splits": options.shares, "context": options.context}
+    settings: dict[str, Any] = {"context": options.context}
     if options.ignore_tool:
         settings["ignore_tool"] = as_list_of(options.ignore_tool)
-    if options.tool_versions != "all":
-        settings["tool_versions"] = options.tool_versions
+    for name in ("tool_versions", "source_splits", "max_per_tool"):
+        if getattr(options, name) != getattr(ConvertOptions, name):
+            settings[name] = getattr(options, name)
     if exclusion.records:
         settings["exclude"] = exclusion.records
     if options.sample is not None:
@@ -124,7 +155,8 @@ def _recorded_settings(options: ConvertOptions, exclusion: Exclusion) -> dict[st
     return settings
 
 
-def _check_destination(out: Path, specs: list[SourceSpec]) -> None:
+def _check_destination(out: Path, specs: list[SourceSpec]) -> Manifest | None:
+    """Returns the manifest of the last conversion, if there was one."""
     recover(out)
     previous = read_manifest(out)
     if previous is None and not is_empty_or_absent(out):
@@ -136,6 +168,7 @@ def _check_destination(out: Path, specs: list[SourceSpec]) -> None:
             raise UsageError(f"--out {out} lies within the source {source}. Choose a folder outside it.")
         if any(path.is_relative_to(source.resolve()) for path in replaced):
             raise UsageError(f"Converting into {out} would overwrite the source {source}. Choose another --out.")
+    return previous
 
 
 def _replaced_files(previous: Manifest | None) -> list[str]:
@@ -158,24 +191,25 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _not_sampled(texts: dict[str, str], size: int, options: ConvertOptions) -> dict[str, Skip]:
-    if size >= len(texts):
-        log.warning("--sample %d keeps every query: the sources give only %d.", size, len(texts))
+def _not_sampled(requests: Mapping[str, Request], size: int, options: ConvertOptions) -> dict[str, Skip]:
+    if size >= len(requests):
+        log.warning("--sample %d keeps every query: the sources give only %d.", size, len(requests))
         return {}
-    queries = [Query(id=query_id, text=encodable(texts[query_id])) for query_id in sorted(texts)]
+    queries = [Query(id=query_id, text=encodable(requests[query_id].text)) for query_id in sorted(requests)]
     with Embedder(options.sample_model, ModelOptions(cache_dir=options.cache_dir)) as embedder:
         kept = set(diverse_sample(embedder.embed_queries(queries), size))
     skip = Skip("not_sampled", f"it is not among the {size} queries of --sample")
     return {query.id: skip for position, query in enumerate(queries) if position not in kept}
 
 
-def _restore_model_written(dataset: Dataset, out: Path, exclusion: Exclusion) -> list[Drop]:
+def _model_written(out: Path, builder: DatasetBuilder, exclusion: Exclusion) -> tuple[list[WrittenText], list[Drop]]:
+    """The folder's model-written texts that `--exclude` lets through, and a drop for each of the others."""
     written = dict(enumerate(read_model_written(out), 1))
-    excluded = exclusion.matches({row: entry.text for row, entry in written.items() if entry.kind == "query"})
-    if unused := apply_written(dataset, [entry for row, entry in written.items() if row not in excluded]):
-        texts = counted(unused, "model-written text has|model-written texts have")
-        log.warning("%s no place in this conversion. Nothing is removed from %s.", texts, out / MODEL_WRITTEN)
-    return [
+    tools = {row: builder.tools.get(entry.subject) for row, entry in written.items() if entry.kind == "query"}
+    excluded = exclusion.matches(
+        {row: Request(written[row].text, (tool,) if tool else ()) for row, tool in tools.items()}
+    )
+    return [entry for row, entry in written.items() if row not in excluded], [
         Drop(source="instruct", file=MODEL_WRITTEN, row=row, reason=skip.reason, detail=skip.detail)
         for row, skip in excluded.items()
     ]

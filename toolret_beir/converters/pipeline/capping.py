@@ -1,0 +1,28 @@
+"""`--max-per-tool`: thinning the queries of the tools that dominate."""
+
+from collections import Counter
+from collections.abc import Collection, Container
+
+from toolret_beir.converters.formats.base import Skip
+from toolret_beir.core.ids import hash_fraction
+from toolret_beir.dataset.splitting import Member
+
+
+def over_the_cap(queries: Collection[Member], cap: int, kept_before: Container[str]) -> dict[str, Skip]:
+    """The queries to drop so that no tool is a positive of more than `cap`."""
+    totals = Counter(tool.id for query in queries for tool in query.tools)
+
+    def priority(query: Member) -> tuple[bool, int, float]:
+        # A query that also has a rare tool may be that tool's only one.
+        return query.id not in kept_before, min(totals[tool.id] for tool in query.tools), hash_fraction(query.id)
+
+    kept: Counter[str] = Counter()
+    skips: dict[str, Skip] = {}
+    dropped = {}
+    for query in sorted((query for query in queries if query.tools), key=priority):
+        if full := next((tool for tool in query.tools if kept[tool.id] == cap), None):
+            name = full.metadata.get("name") or full.id
+            dropped[query.id] = skips.setdefault(full.id, Skip("over_tool_cap", f"{name!r} has its {cap} queries"))
+        else:
+            kept.update(tool.id for tool in query.tools)
+    return dropped

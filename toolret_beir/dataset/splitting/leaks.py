@@ -1,0 +1,22 @@
+"""Held-out queries that an earlier split gives away."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from toolret_beir.core.records import split_precedence
+from toolret_beir.dataset.near_copies import NearCopies
+from toolret_beir.dataset.splitting.division import Member
+
+
+def find_leaks(members: Sequence[Member]) -> dict[str, str]:
+    """The id of each held-out query that is a copy or near copy of a query in an earlier split, with that query's."""
+    # Test sets may overlap, since none of them is trained on.
+    levels = np.array([min(split_precedence(member.split or "")[0], 2) for member in members])
+    leaks: dict[str, str] = {}
+    if len(held_out := np.unique(levels)[1:]):
+        copies = NearCopies(members)
+        for level in held_out:
+            found = copies.closest(np.flatnonzero(levels == level), np.flatnonzero(levels < level))
+            leaks |= {members[position].id: members[match].id for position, (match, _) in found.items()}
+    return leaks

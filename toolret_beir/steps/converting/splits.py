@@ -1,0 +1,105 @@
+"""How `convert` settles the splits: by the sources, then by the folder's past, then by the options."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from toolret_beir.converters.pipeline.builder import DatasetBuilder
+from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.wording import counted
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.earlier import EarlierDataset
+from toolret_beir.dataset.manifest import Manifest
+from toolret_beir.dataset.splitting import Member, SplitRule, find_leaks, members_of
+from toolret_beir.dataset.splitting.by_group import server_of
+from toolret_beir.options.converting import ConvertOptions
+from toolret_beir.support.progress import log
+
+
+class Splitter:
+    def __init__(self, options: ConvertOptions, previous: Manifest | None) -> None:
+        self._options, self._may_leak = options, False
+        self.rule = self._recorded = SplitRule(options.shares, options.split_by)
+        if previous and previous.counts.splits and not options.fresh_splits:
+            self._recorded = SplitRule.recorded_in(previous.settings)
+            self.rule = SplitRule(
+                self._recorded.shares if options.splits is None else options.shares, self._recorded.by
+            )
+        if options.split_by not in (None, self.rule.by):
+            raise UsageError(
+                f"{Path(options.out)} keeps its splits, which were not made by {options.split_by}. "
+                "Add --fresh-splits, or choose another --out."
+            )
+
+    def split(self, builder: DatasetBuilder, earlier: EarlierDataset) -> None:
+        queries = builder.merged.values()
+        earlier.release(None if self._options.fresh_splits else self._recorded.shares.keys() - self.rule.shares.keys())
+        undivided = [query for query in queries if query.split is None]
+        self._may_leak = len(undivided) < len(queries) or self.rule.by is not None
+        self._warn_of_own_splits(builder, len(queries) - len(undivided))
+        self._check_groups(undivided, builder)
+        for query in undivided:
+            query.split = earlier.split_of(query.id)
+        if self.rule.shares != self._recorded.shares and (kept := sum(bool(query.split) for query in undivided)):
+            count = counted(kept, "query keeps its split|queries keep their splits")
+            log.warning("%s from the last conversion. To apply --splits to all, add --fresh-splits.", count)
+        builder.split(self.rule, earlier.departed(builder.merged))
+        if undivided:
+            self._warn_of_empty_splits({query.split for query in queries})
+
+    def report_leaks(self, dataset: Dataset) -> None:
+        if self._may_leak and (leaks := find_leaks(members_of(dataset))):
+            dataset.manifest.leaks = len(leaks)
+            log.warning(
+                "The %s leak: %s a copy or near copy in an earlier split, such as %s and %s. They were kept.",
+                f"splits by {self.rule.by}" if self.rule.by else "sources' own splits",
+                counted(len(leaks), "held-out query has|held-out queries have"),
+                *map(dataset.name_of, next(iter(leaks.items()))),
+            )
+
+    def _warn_of_own_splits(self, builder: DatasetBuilder, count: int) -> None:
+        given = {"--splits": self._options.splits, "--split-by": self._options.split_by}
+        flags = " and ".join(flag for flag, value in given.items() if value is not None)
+        own = {query.split: None for query in builder.merged.values() if query.split}
+        if flags and own and not (len(own) == 1 and own.keys() == self.rule.shares.keys()):
+            log.warning(
+                "%s a split (%s) from the sources' qrels, columns or file names, whatever %s says. "
+                "To divide those too, add --no-source-splits.",
+                counted(count, "query has|queries have"),
+                ", ".join(own),
+                flags,
+            )
+
+    def _check_groups(self, queries: Collection[Member], builder: DatasetBuilder) -> None:
+        """Refuse to split by something that no query has, and say how many lack it."""
+        by = self.rule.by
+        if by in (None, "tool") or not queries:
+            return
+        if by == "server":
+            served = {tool for tool in {tool for query in queries for tool in query.tools} if server_of(tool)}
+            lacking = sum(served.isdisjoint(query.tools) for query in queries)
+            fallback, remedy = "are grouped by tool", "Pass the servers' catalogues, or use --split-by tool."
+        else:
+            lacking = sum(query.time is None and not query.groups for query in queries)
+            columns = {
+                name: None for source in builder.sources for table in source.tables for name in table.first_record
+            }
+            fallback = "count as the earliest" if by == "time" else "each form a group of their own"
+            how = "Add --column time=YOURS" if by == "time" else "Name a column, or a path such as metadata.user"
+            remedy = f"{how}. Columns found: {', '.join(list(columns)[:30])}."
+        if lacking == len(queries):
+            if self._options.split_by is None:
+                remedy = f"{self._options.out} was split by it; to leave that, add --fresh-splits. {remedy}"
+            raise ToolretError(f"--split-by {by}: no query has a {by!r}. {remedy}")
+        if lacking:
+            log.warning(
+                "--split-by %s: %s none. Such queries %s.", by, counted(lacking, "query has|queries have"), fallback
+            )
+
+    def _warn_of_empty_splits(self, filled: set[str | None]) -> None:
+        if empty := [name for name in self.rule.shares if name not in filled]:
+            cause = {
+                None: "Near copies and a dialogue's turns stay together, and too few groups are left",
+                "time": "Queries of one moment stay together, and too few moments are left",
+                "tool": "Too few tools are called apart from the rest; --ignore-tool removes one that is everywhere",
+            }.get(self.rule.by, f"Too few groups by {self.rule.by} stand apart from the rest")
+            log.warning("No query fell into %s. %s.", " or ".join(empty), cause)
