@@ -13,8 +13,8 @@ from common import MODEL, OURS, measure, parser, processor
 
 import toolret_beir as tb
 from toolret_beir.miners.rules import MiningRules
-from toolret_beir.models.embedding.cache import text_keys
 from toolret_beir.models.embedding.embedder import SHARD_TEXTS, Embedder
+from toolret_beir.models.embedding.vector_cache import text_keys
 from toolret_beir.models.options import ModelOptions
 
 BARE = """

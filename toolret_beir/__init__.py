@@ -16,6 +16,7 @@ if typing.TYPE_CHECKING:
     from toolret_beir.dataset.views import render as render
     from toolret_beir.retrieval.rerankers import Reranker as Reranker
     from toolret_beir.steps.building import build as build
+    from toolret_beir.steps.caching import cache as cache
     from toolret_beir.steps.comparing import compare as compare
     from toolret_beir.steps.converting import convert as convert
     from toolret_beir.steps.evaluating import evaluate as evaluate
@@ -40,6 +41,7 @@ _MODULES = {
     "compare": "steps.comparing",
     "instruct": "steps.instructing",
     "train": "steps.training",
+    "cache": "steps.caching",
     "load": "steps.loading",
     "mteb_task": "steps.loading",
     "render": "dataset.views",

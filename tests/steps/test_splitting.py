@@ -334,3 +334,8 @@ def test_a_cap_spares_rare_tools_and_earlier_queries(tmp_path):
     }
     assert Counter(reason for _, reason in before.reasons) == {"over_tool_cap": 26}
     assert convert_rows(tmp_path, rows, max_per_tool=5).splits == before.splits
+
+
+def test_what_a_cap_keeps_is_split_by_the_shares(tmp_path):
+    found = convert_rows(tmp_path, map(apigen_row, sentences(600)), max_per_tool=100, splits=HALVES)
+    assert 35 < found.result.splits["test"] < 65

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from toolret_beir.core.options import Flag, Option, Options
 from toolret_beir.options.building import BuildOptions
+from toolret_beir.options.caching import CacheOptions
 from toolret_beir.options.converting import ConvertOptions
 from toolret_beir.options.evaluating import CompareOptions, EvaluateOptions
 from toolret_beir.options.exporting import ExportOptions
@@ -87,4 +88,5 @@ COMMANDS = [
         example="data/mine --for-tools 5 --model MODEL --endpoint http://localhost:8000/v1",
     ),
     Command("train", TrainOptions, "Fine-tune an embedder or a reranker.", example="data/mine --out models/mine"),
+    Command("cache", CacheOptions, "Show the cache's size by model, or prune it.", example="--prune --older-than 30"),
 ]

@@ -1,5 +1,6 @@
 """A command's `--help`: flags under the headings of their groups, and an example. Typer's own panels load slowly."""
 
+from operator import itemgetter
 from typing import Any
 
 from typer.core import TyperCommand
@@ -21,7 +22,7 @@ def with_grouped_help(command: Command) -> type[TyperCommand]:
                 title = "Required" if option.required else option.group
                 groups.setdefault(title, []).append((_spelling(option), _explanation(option)))
             groups["Options"].append(("-h, --help", "Show this message."))
-            for title, rows in groups.items():
+            for title, rows in filter(itemgetter(1), groups.items()):
                 with formatter.section(title):
                     formatter.write_dl(rows)
             with formatter.section("Example"):

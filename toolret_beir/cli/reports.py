@@ -5,15 +5,18 @@ from functools import singledispatch
 from pathlib import Path
 
 from toolret_beir.cli.terminal import counts, say, table
+from toolret_beir.core.private_text import NOT_FOUND
 from toolret_beir.core.wording import clipped, counted
 from toolret_beir.dataset.earlier import Growth
+from toolret_beir.dataset.privacy import in_words
 from toolret_beir.dataset.storage import DROPPED
 from toolret_beir.evaluation.result import EvaluateResult
 from toolret_beir.inspection.result import InspectResult
 from toolret_beir.inspection.samples import Sample
 from toolret_beir.steps.building import BuildResult
+from toolret_beir.steps.caching import CacheResult
 from toolret_beir.steps.comparing import CompareResult
-from toolret_beir.steps.converting import ConvertResult
+from toolret_beir.steps.converting import MASKED_VALUES, ConvertResult
 from toolret_beir.steps.exporting import ExportResult
 from toolret_beir.steps.instructing import InstructResult
 from toolret_beir.steps.mining import MineResult
@@ -39,8 +42,10 @@ def _converted(result: ConvertResult) -> None:
         _grown(result.growth)
     if result.excluded:
         say(f"Excluded {counted(result.excluded, 'query')} with a copy or near copy in --exclude.")
-    if result.changes:
-        say(f"Changed from the sources: {counts(result.changes)}.")
+    if result.masked is not None:
+        say(f"Masked {in_words(result.masked) or 'nothing'}. {NOT_FOUND}")
+    if changes := {change: count for change, count in result.changes.items() if change != MASKED_VALUES}:
+        say(f"Changed from the sources: {counts(changes)}.")
     if turns := sum(source.faulty_turns for source in result.sources):
         reasons = counts(sum((Counter(source.fault_reasons) for source in result.sources), Counter[str]()))
         say(f"Dropped {counted(turns, 'bad turn or call|bad turns or calls')} of rows that were used: {reasons}.")
@@ -105,7 +110,7 @@ def _exported(result: ExportResult) -> None:
 @show.register
 def _pushed(result: PushResult) -> None:
     table(["Config", "Rows"], [[config, counts(rows)] for config, rows in result.configs.items()])
-    size = f"{len(result.files)} files ({result.bytes / 1e6:.1f} MB)"
+    size = f"{len(result.files)} files ({_megabytes(result.bytes)} MB)"
     if result.dry_run:
         say(f"Dry run: {size} would go to {result.repo}.")
     else:
@@ -158,6 +163,8 @@ def _inspected(result: InspectResult) -> None:
     for level, findings in (("warning", result.warnings), ("error", result.errors)):
         for finding in findings:
             say(f"{level}: {result.describe(finding)}")
+    if result.private_text:
+        say(f"`convert --mask` replaces private text, and --json lists every row. {NOT_FOUND}")
     if result.html:
         say(f"Wrote {result.html}.")
     repair = f"For repaired ids and labels, run: toolret-beir convert {result.directory} --out NEW_DIR"
@@ -213,6 +220,23 @@ def _trained(result: TrainResult) -> None:
         before = "none" if result.dev_before is None else _percent(result.dev_before)
         say(f"Dev nDCG@10: {before} before, {_percent(result.dev_after)} after.")
     say(f"Saved to {result.out}.")
+
+
+@show.register
+def _cached(result: CacheResult) -> None:
+    if result.models:
+        rows = [[m.name, _megabytes(m.vector_bytes), _megabytes(m.converted_bytes), m.last_used] for m in result.models]
+        table(["Model", "Vectors, MB", "Converted model, MB", "Last used"], rows)
+    if result.pruned:
+        say(f"Freed {_megabytes(result.freed_bytes)} MB.")
+    replies = f", with {_megabytes(result.reply_bytes)} MB of language models' replies" if result.reply_bytes else ""
+    say(f"{result.directory} holds {_megabytes(result.bytes)} MB{replies}.")
+    if result.models and not result.pruned:
+        say("To remove what is listed, add --prune. It is made again when needed.")
+
+
+def _megabytes(size: int) -> str:
+    return f"{size / 1e6:,.1f}"
 
 
 def _percent(score: float) -> str:

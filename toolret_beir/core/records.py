@@ -10,7 +10,7 @@ from msgspec import Struct, field, to_builtins
 from toolret_beir.core.errors import UsageError
 
 Qrels = dict[str, dict[str, int]]
-"""Grades by query id, then by tool id."""
+"""Grades by query id, then by tool id. Queries may share their grades, so those are never changed in place."""
 
 
 class Tool(Struct, eq=False, kw_only=True, gc=False):

@@ -4,10 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.core.keys import key_kinds, redact
 from toolret_beir.core.records import NegativeRow, positives
 from toolret_beir.core.wording import agreeing
 from toolret_beir.dataset.contents import Dataset
@@ -26,16 +24,6 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.count:,} {self.message} ({', '.join(self.examples)}{', ...' * (self.count > _EXAMPLES)})"
-
-
-@dataclass(frozen=True)
-class KeyHit:
-    file: str
-    id: str
-    kind: str
-
-    def __str__(self) -> str:
-        return f"{self.file} {self.id} ({self.kind})"
 
 
 def finding(check: str, subject: str, predicate: str, offenders: Iterable[str]) -> Iterator[Finding]:
@@ -81,20 +69,6 @@ def find_positive_negatives(dataset: Dataset, name: str, rows: Iterable[Negative
         clashes += [f"{row.query_id} -> {hit.tool_id}" for hit in row.negatives if hit.tool_id in labelled]
     subject = f"negative in the set {name} is a positive of its|negatives in the set {name} are positives of their"
     yield from finding("positive_negatives", subject, "query", clashes)
-
-
-def find_keys(dataset: Dataset) -> list[KeyHit]:
-    files: dict[str, dict[str, Any]] = {
-        "corpus.jsonl": dataset.tools,
-        "queries.jsonl": dataset.queries,
-        "manifest.json": {"settings": dataset.manifest},
-    }
-    return [
-        KeyHit(file, redact(identifier), kind)
-        for file, records in files.items()
-        for identifier, record in records.items()
-        for kind in key_kinds(record)
-    ]
 
 
 def read_own_folder(directory: StrPath) -> Dataset:

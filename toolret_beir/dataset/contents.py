@@ -11,7 +11,7 @@ import msgspec
 
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.ids import normal_text
-from toolret_beir.core.keys import redact
+from toolret_beir.core.private_text import redact
 from toolret_beir.core.records import Qrels, Query, Request, Tool, positives
 from toolret_beir.core.wording import clipped
 from toolret_beir.dataset.manifest import GIVEN_SET, Counts, Manifest

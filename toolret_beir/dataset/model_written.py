@@ -58,6 +58,7 @@ def _add_queries(dataset: Dataset, entries: list[WrittenText], earlier_split: Sp
     for straddler in assign_splits(list(members.values()), SplitRule.recorded_in(dataset.manifest.settings)):
         del dataset.queries[straddler.id], labels[straddler.id]
     for identifier, grades in labels.items():
-        dataset.qrels.setdefault(members[identifier].split or "", {}).setdefault(identifier, {}).update(grades)
+        qrels = dataset.qrels.setdefault(members[identifier].split or "", {})
+        qrels[identifier] = qrels.get(identifier, {}) | grades
     dataset.qrels = {split: dataset.qrels[split] for split in sorted(dataset.qrels, key=split_precedence)}
     return sum(map(len, labels.values()))

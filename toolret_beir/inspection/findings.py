@@ -6,9 +6,10 @@ from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.ids import normal_text
 from toolret_beir.core.literals import structure_of
 from toolret_beir.core.records import NegativeRow
-from toolret_beir.dataset.checks import Finding, find_keys, find_positive_negatives, finding
+from toolret_beir.dataset.checks import Finding, find_positive_negatives, finding
 from toolret_beir.dataset.compact import tool_description
 from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.privacy import PrivateText, count_kinds, find_keys, in_words
 from toolret_beir.dataset.splitting import find_leaks, members_of
 from toolret_beir.dataset.storage import read_set
 
@@ -33,12 +34,14 @@ def _check_set(dataset: Dataset, name: str, rows_by_query: dict[str, NegativeRow
     yield from find_positive_negatives(dataset, name, rows)
 
 
-def find_warnings(dataset: Dataset) -> Iterator[Finding]:
+def find_warnings(dataset: Dataset, private: list[PrivateText]) -> Iterator[Finding]:
     tools, queries = dataset.tools.values(), dataset.queries.values()
     leaks = (f"{held_out} ~ {earlier}" for held_out, earlier in find_leaks(members_of(dataset)).items())
     subject = "held-out query has|held-out queries have"
     yield from finding("leaks", subject, "a copy or near copy in an earlier split", leaks)
     yield from finding("keys", "row holds|rows hold", "a string shaped like an API key", map(str, find_keys(dataset)))
+    what = f"private text: {in_words(count_kinds(private))}"
+    yield from finding("private_text", "query holds|queries hold", what, (query.place for query in private))
 
     undescribed = (tool.id for tool in tools if not tool_description(structure_of(tool.text)))
     yield from finding("blank_descriptions", "tool has|tools have", "no description", undescribed)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from toolret_beir.core.keys import redact
+from toolret_beir.core.private_text import redact
 from toolret_beir.core.records import NegativeRow
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset

@@ -1,9 +1,10 @@
 """What an inspection found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from toolret_beir.core.ids import CONTENT_ID
 from toolret_beir.dataset.checks import Finding
+from toolret_beir.dataset.privacy import PrivateText
 from toolret_beir.inspection.overlap import Overlap
 from toolret_beir.inspection.samples import Sample
 
@@ -35,6 +36,8 @@ class InspectResult:
     html: str | None
     names: dict[str, str]
     """What to call each hashed id that a finding mentions."""
+    private_text: list[PrivateText] = field(default_factory=list)
+    """Each query with a key or personal data. Names and street addresses are not found."""
 
     def describe(self, finding: Finding) -> str:
         """The finding as a line for a person, with names in place of hashes."""

@@ -5,13 +5,13 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from pathlib import Path
 from typing import TypeVar
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.models.cache_entries import replies_file
 from toolret_beir.models.language_model import Messages
 from toolret_beir.models.writers import Refused, Reply, Writer
-from toolret_beir.support.files import StrPath, cache_home, digest
+from toolret_beir.support.files import StrPath, digest
 
 Task = TypeVar("Task")
 
@@ -27,11 +27,9 @@ class CachedWriter:
         self.writer, self.name, self.attempts = writer, writer.name, attempts
         self.counts: Counter[str] = Counter()
         self.stopping = threading.Event()
-        folder = cache_home() if cache_dir is None else Path(cache_dir).expanduser()
-        folder.mkdir(parents=True, exist_ok=True)
-        self._database = sqlite3.connect(
-            folder / "replies.sqlite", timeout=60, isolation_level=None, check_same_thread=False
-        )
+        path = replies_file(cache_dir)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         self._database.execute("CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, text TEXT)")
         self._lock = threading.Lock()
 

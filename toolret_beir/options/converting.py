@@ -33,7 +33,9 @@ class ReadingOptions(Options):
         Flag("Read one of our columns from their column or dotted path.", "OURS=THEIRS", repeatable=True),
     ] = ()
     tools: Annotated[Paths, Flag("A catalogue of the tools that the sources name.", "FILE", repeatable=True)] = ()
-    context: Annotated[str, Flag("Whether a query holds all earlier user turns.", choices=("turn", "history"))] = "turn"
+    context: Annotated[str, Flag("Whether a query holds the user's last 20 turns.", choices=("turn", "history"))] = (
+        "turn"
+    )
     ignore_tool: Annotated[
         str | Sequence[str],
         Flag("Leave out tools with such a name, as in think or 'todo_*'.", "PATTERN", repeatable=True),
@@ -41,6 +43,9 @@ class ReadingOptions(Options):
     tool_versions: Annotated[
         str, Flag("Which definitions to keep of a tool that was edited between logs.", choices=("all", "latest"))
     ] = "all"
+    mask: Annotated[
+        bool, Flag("Replace keys, e-mail and IP addresses, and phone, card and account numbers in queries. Not names.")
+    ] = False
     license: Annotated[str | None, Flag("The sources' licence, such as apache-2.0, for the card.", "ID")] = None
     strict: Annotated[bool, Flag("Stop at a bad row, rather than drop and log it.")] = False
 

@@ -27,6 +27,9 @@ class PublishedContents(Options):
     keys: Annotated[
         str, Flag("What to do about strings shaped like API keys.", choices=("stop", "redact", "allow"))
     ] = "stop"
+    keep_metadata: Annotated[
+        str | Sequence[str], Flag("Also send this field of a BEIR source's own metadata.", "FIELD", repeatable=True)
+    ] = ()
     confirm_rights: Annotated[bool, Flag("State that you may publish data that is gated or has no licence.")] = False
 
     def __post_init__(self) -> None:

@@ -10,7 +10,9 @@ from huggingface_hub import CardData, DatasetCard
 from jinja2 import Environment, StrictUndefined
 
 from toolret_beir.core.escaping import markdown_text
+from toolret_beir.dataset.storage import CORPUS, QUERIES
 from toolret_beir.publishing.licensing import card_license, rights_concerns
+from toolret_beir.publishing.metadata import fields_of
 from toolret_beir.publishing.recipe import rebuilding_recipe
 from toolret_beir.publishing.staging import Layout
 from toolret_beir.sources.known import KNOWN_SOURCES, KnownSource
@@ -76,6 +78,10 @@ def _body(layout: Layout, repo_id: str) -> str:
         split="test" if "test" in splits else next(reversed(splits), None),
         mined=manifest.negatives.get(layout.set or ""),
         rights_concerns=rights_concerns(manifest.sources),
+        metadata={
+            CORPUS: fields_of(layout.dataset.tools.values()),
+            QUERIES: fields_of(layout.dataset.queries.values()),
+        },
         origins=known,
         lookalikes=[source for source in lookalikes if source not in known],
         recipe=_indented(rebuilding_recipe(layout, repo_id)),

@@ -8,6 +8,7 @@ from toolret_beir.core.errors import ToolretError
 from toolret_beir.dataset.manifest import MANIFEST, Manifest, SetRecord, SourceRecord
 from toolret_beir.dataset.views import as_recorded
 from toolret_beir.hub.names import HUB_PREFIX
+from toolret_beir.publishing.metadata import extra_fields
 from toolret_beir.publishing.staging import Layout
 
 
@@ -24,7 +25,8 @@ def rebuilding_recipe(layout: Layout, repo_id: str) -> str:
     if (mined := manifest.negatives.get(layout.set or "")) and mined.settings:
         recipe["mine-negatives"] = _mining_table(mined, layout)
     renames = [f"{old}={new}" for old, new in layout.renames.items()]
-    recipe["push"] = _table({"repo": repo_id, "view": layout.view, "set": layout.set, "rename_split": renames or None})
+    lists = {"rename_split": renames or None, "keep_metadata": extra_fields(layout.dataset) or None}
+    recipe["push"] = _table({"repo": repo_id, "view": layout.view, "set": layout.set} | lists)
     try:
         return tomli_w.dumps(recipe)
     except TypeError as error:

@@ -9,14 +9,14 @@ from typing import Any
 import msgspec
 
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.core.keys import key_kinds, redact
 from toolret_beir.core.literals import map_strings
+from toolret_beir.core.private_text import key_kinds, redact
 from toolret_beir.core.records import Tool
 from toolret_beir.core.wording import counted
-from toolret_beir.dataset.checks import KeyHit
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.layouts import TrainingRows, usual_width
 from toolret_beir.dataset.manifest import MANIFEST
+from toolret_beir.dataset.privacy import KeyHit
 from toolret_beir.dataset.storage import CORPUS, QUERIES, Record, negatives_path, read_negatives, write_beir
 from toolret_beir.dataset.views import render
 from toolret_beir.support.files import file_sha256, write_json, write_jsonl

@@ -9,6 +9,7 @@ from toolret_beir.core.options import takes
 from toolret_beir.core.records import NegativeRow, Query, Tool, source_names
 from toolret_beir.dataset.checks import find_errors
 from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.privacy import find_private_text
 from toolret_beir.dataset.storage import check_not_a_dataset_file, choose_set, read_folder
 from toolret_beir.inspection.findings import find_faulty_negatives, find_warnings
 from toolret_beir.inspection.overlap import find_overlap
@@ -37,7 +38,8 @@ def inspect(options: InspectOptions) -> InspectResult:
     shown_set = choose_set(dataset, options.set) if options.set else _default_set(dataset)
     shown_rows: dict[str, NegativeRow] = {}
     errors = [*find_errors(folder), *find_faulty_negatives(dataset, shown_set, shown_rows)]
-    warnings = list(find_warnings(dataset))
+    private = list(find_private_text(dataset))
+    warnings = list(find_warnings(dataset, private))
     suspects = [suspect for row in shown_rows.values() for suspect in row.suspects]
     overlap = None
     if options.against is not None:
@@ -59,6 +61,7 @@ def inspect(options: InspectOptions) -> InspectResult:
         likely_suspects=sum(suspect.is_likely for suspect in suspects),
         samples=sample_queries(dataset, shown_rows, options.samples),
         against=overlap,
+        private_text=private,
         html=None if options.html is None else str(options.html),
         names={found: dataset.name_of(found) for found in CONTENT_ID.findall(" ".join(map(str, errors + warnings)))},
     )

@@ -152,7 +152,8 @@ def _beir_dicts(dataset: Dataset, split: str, view: str, instruction: bool) -> t
     if instruction:
         dataset.require_instructions(qrels)
     corpus = {tool.id: {"title": tool.title, "text": render(tool.text, view)} for tool in dataset.tools.values()}
-    return corpus, {query_id: dataset.queries[query_id].model_input(instruction) for query_id in qrels}, qrels
+    queries = {query_id: dataset.queries[query_id].model_input(instruction) for query_id in qrels}
+    return corpus, queries, {query_id: dict(grades) for query_id, grades in qrels.items()}
 
 
 def _negatives(dataset: Dataset, split: str, requested: str | None) -> list[NegativeRow]:

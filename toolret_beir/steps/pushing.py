@@ -2,15 +2,16 @@
 
 import shutil
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.options import takes
 from toolret_beir.core.records import check_split_name
-from toolret_beir.dataset.checks import find_keys, find_positive_negatives, read_own_folder
+from toolret_beir.dataset.checks import find_positive_negatives, read_own_folder
 from toolret_beir.dataset.contents import Dataset, remedy_for_set
+from toolret_beir.dataset.privacy import count_kinds, describe, find_keys, find_private_text
 from toolret_beir.dataset.storage import choose_set, read_set
 from toolret_beir.dataset.transaction import is_empty_or_absent, recover, transaction
 from toolret_beir.dataset.views import as_recorded
@@ -19,9 +20,10 @@ from toolret_beir.options.pushing import PushOptions
 from toolret_beir.publishing.card import CARD, write_card
 from toolret_beir.publishing.inventory import INVENTORY, read_inventory, write_inventory
 from toolret_beir.publishing.licensing import rights_concerns
+from toolret_beir.publishing.metadata import withhold_metadata
 from toolret_beir.publishing.staging import redact_records, stage
 from toolret_beir.publishing.uploading import Upload, check_destination
-from toolret_beir.support.files import files_under
+from toolret_beir.support.files import as_list_of, files_under
 from toolret_beir.support.progress import log
 
 _ROWS_NAMED = 20
@@ -46,6 +48,10 @@ class PushResult:
     """Whether this call made a commit."""
     removed: tuple[str, ...] = ()
     """Files of an earlier push that this one removed."""
+    private_text: dict[str, int] = field(default_factory=dict)
+    """How many private values the queries hold, by kind."""
+    withheld_metadata: tuple[str, ...] = ()
+    """Fields of the sources' own metadata that were left out."""
 
 
 @takes(PushOptions)
@@ -65,7 +71,10 @@ def push(options: PushOptions) -> PushResult:
     if negatives:
         _check_negatives(dataset, negatives)
     _check_splits(dataset, options.renames)
+    withheld = withhold_metadata(dataset, as_list_of(options.keep_metadata))
     keys_found = _handle_keys(dataset, options.keys)
+    if private := list(find_private_text(dataset)):
+        log.warning("%s", describe(private))
     remote = Remote(options.repo)
     _check_access_and_rights(dataset, remote, options)
 
@@ -85,6 +94,7 @@ def push(options: PushOptions) -> PushResult:
 
     kept_at = str(stage_dir) if stage_dir else None
     result = PushResult(options.repo, options.dry_run, files, size, layout.rows, keys_found, kept_at)
+    result = replace(result, private_text=count_kinds(private), withheld_metadata=tuple(withheld))
     if commit is None:
         return result
     url = f"{remote.api.endpoint}/datasets/{options.repo}"

@@ -67,6 +67,7 @@ def train(options: TrainOptions) -> TrainResult:
     recover(out)
     if not is_empty_or_absent(out) and not (out / TRAINING_NOTE).is_file():
         raise ToolretError(f"{out} exists and is not a model that toolret-beir trained. Choose another --out.")
+    _saved_files(out)  # A damaged note should stop the run now, and not after the training.
     require_extra("accelerate", "train")
     settings = {name: options.setting(name) for name in Hyperparameters.declared()}
 

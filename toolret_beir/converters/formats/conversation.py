@@ -46,7 +46,7 @@ class Call(Struct, gc=False):
 
     def argument_names(self) -> set[str]:
         arguments = structure_of(self.arguments) if isinstance(self.arguments, str) else self.arguments
-        return set(arguments) if isinstance(arguments, dict | frozenset) else set()
+        return set(arguments) if isinstance(arguments, dict | frozenset | tuple) else set()
 
 
 class Result(Struct, gc=False):

@@ -9,7 +9,7 @@ from toolret_beir.converters.formats.conversation import AssistantText, Call, Ev
 from toolret_beir.converters.formats.follow_ups import completes, is_bare_assent
 from toolret_beir.core.records import Tool
 
-_LONGEST_REPLY = 4000
+LONGEST_REPLY = 4000
 
 
 class Turn:
@@ -110,7 +110,7 @@ def read_turns(events: Iterable[Event], offer: OfferedTools) -> list[Turn]:
         if isinstance(event, UserText):
             turns.append(turn := Turn(event, offer))
         elif isinstance(event, AssistantText):
-            turn.reply = f"{turn.reply}\n{event.text}"[-_LONGEST_REPLY:] if turn.reply else event.text
+            turn.reply = f"{turn.reply}\n{event.text}"[-LONGEST_REPLY:] if turn.reply else event.text
         elif isinstance(event, Call):
             turn.add_call(event, moment)
         elif isinstance(event, Result):

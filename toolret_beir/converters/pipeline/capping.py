@@ -14,7 +14,9 @@ def over_the_cap(queries: Collection[Member], cap: int, kept_before: Container[s
 
     def priority(query: Member) -> tuple[bool, int, float]:
         # A query that also has a rare tool may be that tool's only one.
-        return query.id not in kept_before, min(totals[tool.id] for tool in query.tools), hash_fraction(query.id)
+        rarest = min(totals[tool.id] for tool in query.tools)
+        # Not the hash that picks the split, or all that are kept would fall into train.
+        return query.id not in kept_before, rarest, hash_fraction(f"cap {query.id}")
 
     kept: Counter[str] = Counter()
     skips: dict[str, Skip] = {}

@@ -69,7 +69,7 @@ class MergedQuery(Member, kw_only=True):
             for tool, grade in example.labels.items():
                 if tool not in withdrawn:
                     grades[tool.id] = max(grade, grades.get(tool.id, grade))
-        return by_split
+        return {split: _shared_grades(tuple(grades.items())) for split, grades in by_split.items()}
 
     def given_negatives(self) -> list[str]:
         return list(dict.fromkeys(tool.id for part in self.parts for tool in part.example.negatives))
@@ -88,6 +88,11 @@ def _withdrawn(examples: list[Example]) -> set[Tool]:
 def _shared(values: tuple[Value, ...]) -> tuple[Value, ...]:
     """One object for equal tuples, which a million queries would otherwise each hold."""
     return values
+
+
+@lru_cache(maxsize=2**14)
+def _shared_grades(grades: tuple[tuple[str, int], ...]) -> dict[str, int]:
+    return dict(grades)
 
 
 def merge_tools(sources: list[Source]) -> dict[str, Tool]:

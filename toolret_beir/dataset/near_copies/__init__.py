@@ -5,6 +5,7 @@ they differ are what sends them to different tools.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,31 +36,46 @@ class NearCopies:
             MinHashIndex(self._tools, THRESHOLD, _BANDS),
             MinHashIndex(self._tools, _UNMASKED_THRESHOLD, _UNMASKED_BANDS),
         )
-        for readings in read_word_pairs([request.text for request in requests]):
-            for index, pairs in zip(self._indexes, readings, strict=True):
-                index.add(pairs)
+        with track("Indexing the queries", len(requests)) as advance:
+            for readings in read_word_pairs([request.text for request in requests]):
+                for index, pairs in zip(self._indexes, readings, strict=True):
+                    index.add(pairs)
+                advance(len(pairs.sizes))
 
     def groups(self, among: Indices) -> Indices:
         """A label for each request. Those `among` these positions share theirs with their near copies."""
         labels = np.arange(len(self._requests))
         for index, left, right in self._candidates(among, among):
             pending = labels[left] != labels[right]
-            labels = join(labels, *self._confirm(index, left[pending], right[pending])[:2])
+            left, right, _ = index.similar(left[pending], right[pending])
+            alike = self._ask_alike(left, right)
+            labels = join(labels, left[alike], right[alike])
         return labels
 
-    def closest(self, probes: Indices, targets: Indices) -> dict[int, tuple[int, float]]:
-        """For each probe that has one, its closest near copy among the targets, and their similarity."""
+    def closest(self, probes: Indices, targets: Indices, enough: float = 1) -> dict[int, tuple[int, float]]:
+        """For each probe that has one, its closest near copy among the targets, and their similarity.
+
+        A probe's search ends at the first that is similar `enough`.
+        """
         best, match = np.zeros(len(self._requests)), np.full(len(self._requests), -1)
-        exact = {normal_text(self._requests[target].text): target for target in targets.tolist()}
-        for probe in probes.tolist():
-            if (copy := exact.get(normal_text(self._requests[probe].text))) is not None:
-                best[probe], match[probe] = 1, copy
+        copies, originals = self._exact_copies(probes, targets)
+        best[copies], match[copies] = 1, originals
         for index, left, right in self._candidates(probes, targets):
-            pending = (best[left] < 1) & (match[left] != right)
-            left, right, similarity = self._confirm(index, left[pending], right[pending])
+            pending = (best[left] < enough) & (match[left] != right)
+            left, right, similarity = index.similar(left[pending], right[pending])
             better = similarity > best[left]
+            better[better] = self._ask_alike(left[better], right[better])
             best[left[better]], match[left[better]] = similarity[better], right[better]
         return {int(probe): (int(match[probe]), round(float(best[probe]), 3)) for probe in np.flatnonzero(best)}
+
+    def _exact_copies(self, probes: Indices, targets: Indices) -> tuple[Indices, Indices]:
+        ranked = targets[np.argsort(self._text_hashes[targets], kind="stable")]
+        copies = probes[np.isin(self._text_hashes[probes], self._text_hashes[targets])]
+        return copies, ranked[np.searchsorted(self._text_hashes[ranked], self._text_hashes[copies])]
+
+    @cached_property
+    def _text_hashes(self) -> Indices:
+        return np.fromiter((hash(normal_text(request.text)) for request in self._requests), np.int64)
 
     def _candidates(self, probes: Indices, targets: Indices) -> Iterator[tuple[MinHashIndex, Indices, Indices]]:
         if not len(probes) or not len(targets):
@@ -68,15 +84,11 @@ class NearCopies:
             for index in self._indexes:
                 yield from ((index, left, right) for left, right in index.candidates(probes, targets, advance))
 
-    def _confirm(
-        self, index: MinHashIndex, left: Indices, right: Indices
-    ) -> tuple[Indices, Indices, NDArray[np.float64]]:
-        left, right, similarity = index.similar(left, right)
-        near = self._tools[left] == self._tools[right]
-        near[~near] = [
-            not self._differ(*pair) for pair in zip(left[~near].tolist(), right[~near].tolist(), strict=True)
-        ]
-        return left[near], right[near], similarity[near]
+    def _ask_alike(self, left: Indices, right: Indices) -> NDArray[np.bool]:
+        alike: NDArray[np.bool] = self._tools[left] == self._tools[right]
+        doubtful = zip(left[~alike].tolist(), right[~alike].tolist(), strict=True)
+        alike[~alike] = [not self._differ(*pair) for pair in doubtful]
+        return alike
 
     def _differ(self, one: int, other: int) -> bool:
         pair = one, other

@@ -6,7 +6,7 @@ meets a bounded number of neighbours in each band.
 
 import zlib
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,33 +17,30 @@ from toolret_beir.dataset.near_copies.word_pairs import PAIR_BITS, WordPairs
 Indices = NDArray[np.int64]
 
 _HASHES, _BAND_ROWS, _NEIGHBOURS = 120, 3, 4
-_BATCH = 2**15
+_BATCH, _TEXTS_PER_PASS = 2**15, 2**13
 
 
 class MinHashIndex:
     def __init__(self, kinds: NDArray[np.uint32], threshold: float, bands: int) -> None:
         """`kinds` has a hash for each text that is to be added. Of equal texts, those of one kind meet first."""
-        self._kinds, self._threshold = kinds, threshold
-        self._sizes = np.empty(len(kinds), dtype=np.int64)
+        self._kinds, self._threshold, self._bands = kinds, threshold, bands
+        self._starts = np.zeros(len(kinds) + 1, dtype=np.int64)
         self._sketch = np.empty((len(kinds), 4), dtype=np.uint64)
-        self._bands = np.empty((bands, len(kinds)), dtype=np.uint32)
         self._hashes, self._count = bytearray(), 0
 
     def add(self, pairs: WordPairs) -> None:
-        chunk = slice(self._count, self._count + len(pairs.sizes))
-        signature = _signature(pairs)
-        self._sizes[chunk], self._sketch[chunk] = pairs.sizes, _sketch(signature)
-        self._bands[:, chunk] = _band_keys(signature[: len(self._bands) * _BAND_ROWS])
+        first, self._count = self._count, self._count + len(pairs.sizes)
+        self._starts[first + 1 : self._count + 1] = self._starts[first] + np.cumsum(pairs.sizes)
+        self._sketch[first : self._count] = _sketch(_min_hashes(pairs, range(_HASHES)))
         self._hashes += pairs.hashes.data
-        self._count = chunk.stop
 
     def candidates(
         self, probes: Indices, targets: Indices, advance: Callable[[int], None]
     ) -> Iterator[tuple[Indices, Indices]]:
         """Batches of (probe, target) that agree on a band. A probe occurs once in a batch."""
-        for number, band in enumerate(self._bands):
+        for last_band, band in pairwise(map(self._band, [self._bands - 1, *range(self._bands)])):
             # Within a crowded bucket, another band puts the most alike side by side.
-            keys = (band.astype(np.uint64) << 32) | (self._bands[number - 1] & 0xFFFF0000) | (self._kinds & 0xFFFF)
+            keys = (band.astype(np.uint64) << 32) | (last_band & 0xFFFF0000) | (self._kinds & 0xFFFF)
             ranked = targets[np.argsort(keys[targets], kind="stable")]
             if probes is targets:
                 asking, places, offsets = ranked, np.arange(len(ranked)), range(1, _NEIGHBOURS + 1)
@@ -54,37 +51,53 @@ class MinHashIndex:
             for offset in offsets:
                 beside = np.clip(places + offset, 0, len(ranked) - 1)
                 same = own == theirs[beside]
-                left, right = asking[same], ranked[beside[same]]
-                for at in range(0, len(left), _BATCH):
-                    yield left[at : at + _BATCH], right[at : at + _BATCH]
+                yield asking[same], ranked[beside[same]]
             advance(1)
 
     def similar(self, left: Indices, right: Indices) -> tuple[Indices, Indices, NDArray[np.float64]]:
         """The pairs that reach the threshold, with their exact Jaccard similarity."""
-        # Unequal hashes differ in their two bits three times in four. The estimate's deviation is under 0.055.
-        bits = self._sketch.take(left, 0) ^ self._sketch.take(right, 0)
-        unequal = np.bitwise_count(bits[:, 0] | bits[:, 2]) + np.bitwise_count(bits[:, 1] | bits[:, 3])
-        likely = 1 - unequal / (0.75 * _HASHES) >= self._threshold - 0.2
-        left, right = left[likely], right[likely]
-        shared = np.diff(self._sets[left].multiply(self._sets[right]).indptr) if len(left) else np.zeros(0)
-        similarity = shared / (self._sizes[left] + self._sizes[right] - shared)
+        similarity = np.zeros(len(left))
+        for start in range(0, len(left), _BATCH):
+            batch = slice(start, start + _BATCH)
+            likely = start + np.flatnonzero(self._estimate(left[batch], right[batch]) >= self._threshold - 0.2)
+            ours, theirs = self._sets(left[likely]), self._sets(right[likely])
+            shared = np.diff(ours.multiply(theirs).indptr)
+            similarity[likely] = shared / (np.diff(ours.indptr) + np.diff(theirs.indptr) - shared)
         near = similarity >= self._threshold
         return left[near], right[near], similarity[near]
 
-    @cached_property
-    def _sets(self) -> Any:
+    def _estimate(self, left: Indices, right: Indices) -> NDArray[np.float64]:
+        # Unequal hashes differ in their two bits three times in four. The estimate's deviation is under 0.055.
+        bits = self._sketch.take(left, 0) ^ self._sketch.take(right, 0)
+        unequal = np.bitwise_count(bits[:, 0] | bits[:, 2]) + np.bitwise_count(bits[:, 1] | bits[:, 3])
+        return np.asarray(1 - unequal / (0.75 * _HASHES))
+
+    def _band(self, number: int) -> NDArray[np.uint32]:
+        """Each text's key in a band. To store all bands would double the size of the index."""
+        keys, hashes = np.zeros(self._count, dtype=np.uint32), np.frombuffer(self._hashes, dtype=np.uint32)
+        for first in range(0, self._count, _TEXTS_PER_PASS):
+            starts, chunk = self._starts[first : first + _TEXTS_PER_PASS + 1], slice(first, first + _TEXTS_PER_PASS)
+            pairs = WordPairs(hashes[starts[0] : starts[-1]], np.diff(starts))
+            for row in _min_hashes(pairs, range(number * _BAND_ROWS, (number + 1) * _BAND_ROWS)):
+                keys[chunk] = (keys[chunk] + row) * np.uint32(0x9E3779B1)
+        return keys
+
+    def _sets(self, texts: Indices) -> Any:
+        """A sparse matrix with a row for each of these texts, and a column for each possible word pair."""
         from scipy.sparse import csr_array
 
-        columns = np.frombuffer(self._hashes, dtype=np.int32)
-        starts = np.r_[0, np.cumsum(self._sizes)].astype(np.int32 if len(columns) < 2**31 else np.int64)
-        return csr_array((np.ones(len(columns), dtype=bool), columns, starts), shape=(self._count, 2**PAIR_BITS))
+        sizes = self._starts[texts + 1] - self._starts[texts]
+        starts = np.r_[0, np.cumsum(sizes)].astype(np.int32)
+        places = np.repeat(self._starts[texts] - starts[:-1], sizes) + np.arange(starts[-1])
+        columns = np.frombuffer(self._hashes, dtype=np.int32)[places]
+        return csr_array((np.ones(len(columns), dtype=bool), columns, starts), shape=(len(texts), 2**PAIR_BITS))
 
 
-def _signature(pairs: WordPairs) -> NDArray[np.uint32]:
-    """The MinHashes, with a column for each text."""
+def _min_hashes(pairs: WordPairs, numbers: range) -> NDArray[np.uint32]:
+    """A row for each of the numbered hash functions, and a column for each text."""
     starts = np.cumsum(pairs.sizes) - pairs.sizes
-    signature = np.empty((_HASHES, len(pairs.sizes)), dtype=np.uint32)
-    for number, row in enumerate(signature):
+    signature = np.empty((len(numbers), len(pairs.sizes)), dtype=np.uint32)
+    for number, row in zip(numbers, signature, strict=True):
         multiplier = np.uint32(zlib.crc32(b"minhash %d" % number) | 1)
         np.minimum.reduceat(pairs.hashes * multiplier, starts, out=row)
     return signature
@@ -95,10 +108,3 @@ def _sketch(signature: NDArray[np.uint32]) -> NDArray[np.uint64]:
     bits = np.zeros((signature.shape[1], 2, 128), dtype=bool)
     bits[:, 0, :_HASHES], bits[:, 1, :_HASHES] = (signature.T & 16) > 0, (signature.T & 32) > 0
     return np.packbits(bits.reshape(len(bits), -1), axis=1).view(np.uint64)
-
-
-def _band_keys(signature: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    keys = np.zeros_like(signature[::_BAND_ROWS])
-    for place in range(_BAND_ROWS):
-        keys = (keys + signature[place::_BAND_ROWS]) * np.uint32(0x9E3779B1)
-    return keys

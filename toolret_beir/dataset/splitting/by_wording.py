@@ -16,9 +16,7 @@ _SMALL_GROUP = 20
 def split_by_wording(division: Division) -> None:
     members, shares = division.members, division.rule.shares
     names, bounds = list(shares), list(accumulate(shares.values()))[:-1]
-    labels = division.copies.groups(division.new)
-    if division.dialogues:
-        labels = _with_dialogues(division, labels)
+    labels = _with_dialogues(division) if division.dialogues else division.copies.groups(division.new)
     for group in division.new_by_label(labels):
         if claims := division.claims_on(group):
             split = min(claims, key=split_precedence)
@@ -31,9 +29,9 @@ def split_by_wording(division: Division) -> None:
             division.place(position, split)
 
 
-def _with_dialogues(division: Division, labels: Indices) -> Indices:
+def _with_dialogues(division: Division) -> Indices:
     """Join new turns to each other. An older turn claims the new one beside it for its split."""
-    members = division.members
+    members, labels = division.members, division.copies.groups(division.new)
     wordings = division.copies.groups(np.arange(len(members))) if division.settled else labels
     before, after = division.dialogues.links(members, wordings)
     is_new = np.isin([before, after], division.new)

@@ -2,8 +2,10 @@
 
 from array import array
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from toolret_beir.core.records import Request
 from toolret_beir.dataset.near_copies import Indices
@@ -18,7 +20,8 @@ class Dialogues:
         self._turns = array("q")
 
     def __bool__(self) -> bool:
-        return bool(self._turns)
+        """Whether any has more than one turn."""
+        return bool(len(self._ordered))
 
     def add(self, source: int, row: int, turn: int, position: int) -> None:
         self._turns.extend((source, row, turn, position))
@@ -28,8 +31,7 @@ class Dialogues:
 
         A stock phrase, such as "and tomorrow?", is linked to nothing, or it would chain unrelated dialogues into one.
         """
-        turns = np.array(self._turns).reshape(-1, 4)
-        turns = turns[np.lexsort(turns.T[::-1])]
+        turns = self._ordered
         before, after = _neighbours(turns)
         leads_to = _count_distinct(before, wordings[after], len(requests))
         follows = _count_distinct(wordings[after], wordings[before], len(requests))[wordings]
@@ -38,9 +40,22 @@ class Dialogues:
             is_stock[position] |= len(requests[position].text.split()) <= _SHORT_FOLLOW_UP
         return _neighbours(turns[~is_stock[turns[:, 3]]])
 
+    @cached_property
+    def _ordered(self) -> Indices:
+        """The turns of the dialogues that have several, in order."""
+        turns, self._turns = np.asarray(self._turns).reshape(-1, 4), array("q")
+        turns = turns[np.lexsort(turns.T[::-1])]
+        followed = np.flatnonzero(_in_one_row(turns))
+        return turns[np.union1d(followed, followed + 1)]
+
+
+def _in_one_row(turns: Indices) -> NDArray[np.bool]:
+    """For each turn but the last, whether the next is of the same dialogue."""
+    return np.asarray(np.equal(turns[1:, :2], turns[:-1, :2]).all(axis=1))
+
 
 def _neighbours(turns: Indices) -> tuple[Indices, Indices]:
-    in_one_row = (turns[1:, :2] == turns[:-1, :2]).all(axis=1)
+    in_one_row = _in_one_row(turns)
     return turns[:-1, 3][in_one_row], turns[1:, 3][in_one_row]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from toolret_beir.core.records import Request, split_precedence
-from toolret_beir.dataset.near_copies import Indices, NearCopies
+from toolret_beir.dataset.near_copies import THRESHOLD, Indices, NearCopies
 from toolret_beir.dataset.splitting.dialogues import Dialogues
 
 
@@ -67,7 +67,7 @@ class Division:
         """For a new member with near copies that have a split, those splits."""
         claims: dict[int, tuple[str, ...]] = {}
         for split, positions in self.settled.items():
-            for position in self.copies.closest(self.new, positions):
+            for position in self.copies.closest(self.new, positions, enough=THRESHOLD):
                 claims[position] = (*claims.get(position, ()), split)
         return claims
 

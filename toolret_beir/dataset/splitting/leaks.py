@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from toolret_beir.core.records import split_precedence
-from toolret_beir.dataset.near_copies import NearCopies
+from toolret_beir.dataset.near_copies import THRESHOLD, NearCopies
 from toolret_beir.dataset.splitting.division import Member
 
 
@@ -17,6 +17,6 @@ def find_leaks(members: Sequence[Member]) -> dict[str, str]:
     if len(held_out := np.unique(levels)[1:]):
         copies = NearCopies(members)
         for level in held_out:
-            found = copies.closest(np.flatnonzero(levels == level), np.flatnonzero(levels < level))
+            found = copies.closest(np.flatnonzero(levels == level), np.flatnonzero(levels < level), THRESHOLD)
             leaks |= {members[position].id: members[match].id for position, (match, _) in found.items()}
     return leaks

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -11,13 +10,14 @@ import numpy as np
 from toolret_beir.core.errors import ToolretError, require_extra
 from toolret_beir.core.records import Query
 from toolret_beir.core.wording import counted
-from toolret_beir.models.embedding.cache import VectorCache, text_keys
+from toolret_beir.models.cache_entries import mark_used, vectors_home
 from toolret_beir.models.embedding.local import local_runtime
 from toolret_beir.models.embedding.prompts import model_prompts
+from toolret_beir.models.embedding.vector_cache import VectorCache, text_keys
 from toolret_beir.models.embedding.vectors import Role, Runtime, Shard, Vectors
 from toolret_beir.models.files import find_model
 from toolret_beir.models.options import ModelOptions
-from toolret_beir.support.files import StrPath, cache_home, digest
+from toolret_beir.support.files import StrPath, digest
 from toolret_beir.support.progress import track
 
 SHARD_TEXTS = 512
@@ -57,9 +57,9 @@ class Embedder:
 
     @cached_property
     def cache(self) -> VectorCache:
-        chosen = self.options.cache_dir
-        root = cache_home() / "vectors" if chosen is None else Path(chosen).expanduser()
-        return VectorCache(root / digest(self.model.fingerprint, self.options.max_length, self.runtime.precision))
+        name = digest(self.model.fingerprint, self.options.max_length, self.runtime.precision)
+        mark_used(folder := vectors_home(self.options.cache_dir) / name, self.model)
+        return VectorCache(folder)
 
     def record(self) -> dict[str, object]:
         prompts = {"query_prompt": self.query_prompt, "document_prompt": self.document_prompt}

@@ -11,11 +11,12 @@ import msgspec
 import numpy as np
 
 from toolret_beir.core.errors import first_line
+from toolret_beir.models.cache_entries import converted_home, mark_used
 from toolret_beir.models.embedding.openvino_runtime import GRAPH, TOKENIZER, OpenVinoRuntime, import_openvino
 from toolret_beir.models.embedding.torch_runtime import encode, load_embedder
 from toolret_beir.models.embedding.vectors import Shard
 from toolret_beir.models.files import ModelFiles
-from toolret_beir.support.files import cache_home, digest, locked, write_json
+from toolret_beir.support.files import digest, locked, write_json
 from toolret_beir.support.hardware import cpu_has_bf16
 from toolret_beir.support.progress import log
 
@@ -46,9 +47,10 @@ def tuned_runtime(model: ModelFiles, max_length: int | None) -> OpenVinoRuntime 
     except importlib.metadata.PackageNotFoundError:
         outcome = Preparation(obstacle="OpenVINO is not installed")
     else:
-        folder = cache_home() / "models" / digest(model.fingerprint, max_length, version, cpu_has_bf16())
+        folder = converted_home() / digest(model.fingerprint, max_length, version, cpu_has_bf16())
         with locked(folder.with_suffix(".lock")):
             outcome = _stored_preparation(folder) or _prepare(model, max_length, folder)
+            mark_used(folder, model)
         if outcome.precision:
             return OpenVinoRuntime(folder, outcome.precision)
     log.warning("%s runs on plain sentence-transformers, which is slower: %s.", model.name, outcome.obstacle)

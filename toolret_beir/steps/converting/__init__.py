@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from toolret_beir.converters.pipeline.accounting import account
 from toolret_beir.converters.pipeline.builder import DatasetBuilder
 from toolret_beir.converters.pipeline.capping import over_the_cap
 from toolret_beir.converters.pipeline.exclusion import Exclusion
+from toolret_beir.converters.pipeline.masking import mask_drops, mask_queries
 from toolret_beir.converters.pipeline.reading import read_sources
 from toolret_beir.converters.pipeline.sampling import diverse_sample
 from toolret_beir.converters.pipeline.source import ReadingRules
@@ -29,6 +30,7 @@ from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.earlier import EarlierDataset, Growth
 from toolret_beir.dataset.manifest import GIVEN_SET, Manifest, SetRecord, SourceRecord, read_manifest
 from toolret_beir.dataset.model_written import WrittenText, apply_written, read_model_written
+from toolret_beir.dataset.privacy import count_kinds, describe, find_private_text
 from toolret_beir.dataset.splitting import SplitRule
 from toolret_beir.dataset.storage import (
     DROPPED,
@@ -45,6 +47,8 @@ from toolret_beir.options.converting import ConvertOptions
 from toolret_beir.steps.converting.splits import Splitter
 from toolret_beir.support.files import as_list_of, portable_name, write_jsonl
 from toolret_beir.support.progress import log
+
+MASKED_VALUES = "masked_values"
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,10 @@ class ConvertResult:
     """How many records differ from their source, by kind of change."""
     growth: Growth | None = None
     """What was added, removed and moved, if `out` held an earlier conversion."""
+    masked: dict[str, int] | None = None
+    """How many values `mask` replaced, by kind."""
+    private_text: dict[str, int] = field(default_factory=dict)
+    """Without `mask`, how many it would replace. Names and street addresses are not found."""
 
 
 @takes(ConvertOptions)
@@ -82,7 +90,10 @@ def convert(options: ConvertOptions) -> ConvertResult:
     splitter = Splitter(options, _check_destination(out, options.source_specs + options.catalogue_specs))
     with _collector_paused():
         exclusion = Exclusion((reference, open_dataset(reference)) for reference in as_list_of(options.exclude))
-        builder = _read(options, splitter.rule)
+        sources = read_sources(options.source_specs, options.catalogue_specs, _reading_rules(options, splitter.rule))
+        masked = mask_queries(sources) if options.mask else None
+        builder = DatasetBuilder(sources, latest_versions=options.tool_versions == "latest")
+        builder.count_change(MASKED_VALUES, sum((masked or {}).values()))
         excluded = exclusion.matches(builder.merged)
         if excluded and len(excluded) == len(builder.merged):
             raise ToolretError("--exclude removes every query. Check that it names the test set, not the source.")
@@ -95,7 +106,8 @@ def convert(options: ConvertOptions) -> ConvertResult:
             _thin_out(builder, earlier, options)
             splitter.split(builder, earlier)
             written, written_drops = _model_written(out, builder, exclusion)
-            write_jsonl(change.staging / DROPPED, chain(*map(account, builder.sources), written_drops))
+            drops = chain(*map(account, sources), written_drops)
+            write_jsonl(change.staging / DROPPED, mask_drops(drops) if options.mask else drops)
 
             dataset = builder.dataset()
             dataset.manifest.settings = splitter.rule.settings() | _recorded_settings(options, exclusion)
@@ -108,6 +120,8 @@ def convert(options: ConvertOptions) -> ConvertResult:
             dataset.warn_of_stale_sets(out)
             stage_dataset(dataset, change)
 
+    if private := [] if options.mask else list(find_private_text(dataset)):
+        log.warning("%s", describe(private))
     manifest = dataset.manifest
     return ConvertResult(
         out=str(out),
@@ -117,19 +131,19 @@ def convert(options: ConvertOptions) -> ConvertResult:
         leaks=manifest.leaks,
         changes=manifest.changes,
         growth=earlier.growth(dataset),
+        masked=masked,
+        private_text=count_kinds(private),
     )
 
 
-def _read(options: ConvertOptions, rule: SplitRule) -> DatasetBuilder:
-    rules = ReadingRules(
+def _reading_rules(options: ConvertOptions, rule: SplitRule) -> ReadingRules:
+    return ReadingRules(
         history=options.context == "history",
         strict=options.strict,
         ignored_tools=as_list_of(options.ignore_tool),
         own_splits=options.source_splits,
         split_column=rule.column,
     )
-    sources = read_sources(options.source_specs, options.catalogue_specs, rules)
-    return DatasetBuilder(sources, latest_versions=options.tool_versions == "latest")
 
 
 def _thin_out(builder: DatasetBuilder, earlier: EarlierDataset, options: ConvertOptions) -> None:
@@ -145,7 +159,7 @@ def _recorded_settings(options: ConvertOptions, exclusion: Exclusion) -> dict[st
     settings: dict[str, Any] = {"context": options.context}
     if options.ignore_tool:
         settings["ignore_tool"] = as_list_of(options.ignore_tool)
-    for name in ("tool_versions", "source_splits", "max_per_tool"):
+    for name in ("tool_versions", "mask", "source_splits", "max_per_tool"):
         if getattr(options, name) != getattr(ConvertOptions, name):
             settings[name] = getattr(options, name)
     if exclusion.records:

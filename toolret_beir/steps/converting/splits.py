@@ -51,7 +51,7 @@ class Splitter:
             dataset.manifest.leaks = len(leaks)
             log.warning(
                 "The %s leak: %s a copy or near copy in an earlier split, such as %s and %s. They were kept.",
-                f"splits by {self.rule.by}" if self.rule.by else "sources' own splits",
+                "splits" if self.rule.by else "sources' own splits",
                 counted(len(leaks), "held-out query has|held-out queries have"),
                 *map(dataset.name_of, next(iter(leaks.items()))),
             )

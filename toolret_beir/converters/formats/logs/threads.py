@@ -1,12 +1,16 @@
 """Conversations whose history the provider kept, so that a request holds only what is new."""
 
+import sys
 from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from toolret_beir.converters.formats.base import Context, Example, Skip
 from toolret_beir.converters.formats.calls import OfferedTools
-from toolret_beir.converters.formats.conversation import Conversation, Event, UserText
+from toolret_beir.converters.formats.conversation import AssistantText, Call, Conversation, Event, UserText
 from toolret_beir.converters.formats.dialogue import TURNS_KEPT, dialogue_examples
 from toolret_beir.converters.formats.logs.offers import offer_of
+from toolret_beir.converters.formats.turns import LONGEST_REPLY
 
 
 def conversation_examples(conversation: Conversation, context: Context) -> Iterator[Example | Skip]:
@@ -39,5 +43,12 @@ def _with_followers(conversation: Conversation, context: Context) -> Iterator[Ex
         events = history + current.events
         yield from dialogue_examples(events, offer, known_events=len(history))
         if current.id:
-            threads[current.id] = events, offer
+            threads[current.id] = history + list(map(_in_brief, current.events)), offer
             ready += [pending.value for pending in context.claim(("continues", current.id), once=True)]
+
+
+def _in_brief(event: Event) -> Event:
+    """Any later row may continue a conversation, so it is kept to the end, but only as far as it can matter."""
+    if isinstance(event, Call):
+        return replace(event, arguments=tuple(map(sys.intern, map(str, event.argument_names()))))
+    return AssistantText(event.text[-LONGEST_REPLY:]) if isinstance(event, AssistantText) else event

@@ -1,0 +1,88 @@
+import json
+
+import pytest
+
+from toolret_beir.core.private_text import key_kinds, mask, redact
+
+BODY = "a1B2" * 9
+EDGE = "-----{} RSA PRIVATE" + " KEY-----"
+KEYS = [
+    "gh" + "p_" + BODY,
+    "hf" + "_" + BODY,
+    "sk" + "-ant-api03-" + BODY + "_x-Y",
+    "sk" + "_live_" + BODY,
+    "AK" + "IA" + "Z7" * 8,
+    "AI" + "za" + BODY[:35],
+    "gl" + "rt-" + BODY,
+    "SG" + "." + BODY[:22] + "." + (BODY * 2)[:43],
+    "123456789" + ":" + BODY[:35],
+    "\n\t".join([EDGE.format("BEGIN"), BODY, BODY, EDGE.format("END")]),
+    "\n> ".join([EDGE.format("BEGIN"), "Proc-Type: 4,ENCRYPTED", BODY, EDGE.format("END")]),
+]
+
+
+@pytest.mark.parametrize("key", KEYS, ids=range(len(KEYS)))
+def test_a_key_is_found_whatever_stands_before_it(key):
+    for before in ["", "é ", "\n", "\f", "\b", "\x1b[1;32m", "token%3d", "%253D", "\ud83d", "鍵"]:
+        text = f"{before}{key} and so on"
+        assert redact(text) == f"{before}REDACTED and so on"
+        assert json.loads(redact(json.dumps({"about": text}, ensure_ascii=False))) == {"about": redact(text)}
+
+
+def test_only_the_password_of_an_address_goes():
+    assert redact("postgres://ann:" + "plum4711@db.example.org/x") == "postgres://ann:REDACTED@db.example.org/x"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "task-" + "0123456789abcdef" * 2,
+        "sk-learn " + "task-" * 200_000,
+        "postgres://user:password@localhost",
+        EDGE.format("BEGIN") + "\n...\n" + EDGE.format("END"),
+    ],
+    ids=range(4),
+)
+def test_what_only_looks_like_a_key_is_left(text):
+    assert not key_kinds(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("Mail 'Jürgen.O+x@mail.example.de'.", "Mail '<EMAIL>'."),
+        ("From a@example.org to b@example.org, cc A@example.org", "From <EMAIL> to <EMAIL_2>, cc <EMAIL>"),
+        ("请发给li@example.cn谢谢", "请发给<EMAIL>谢谢"),
+        ("Ring +44 20 7946 0958 at 5, or +1 (415) 555-0132.", "Ring <PHONE> at 5, or <PHONE_2>."),
+        ("Try (415) 555-0132 2 times, then 415.555.0132", "Try <PHONE> 2 times, then <PHONE>"),
+        ("Nummer 030 12345678 oder 010-1234-5678", "Nummer <PHONE> oder <PHONE_2>"),
+        ("The phone numbers are '4155550132', '4155550133'", "The phone numbers are '<PHONE>', '<PHONE_2>'"),
+        ("我的手机号是13800138000。", "我的手机号是<PHONE>。"),
+        ("Pay by 4111 1111 1111 1111 12/27 or 3782-822463-10005", "Pay by <CARD> 12/27 or <CARD_2>"),
+        ("To DE89 3704 0044 0532 0130 00 AND GB82WEST12345698765432 now", "To <ACCOUNT> AND <ACCOUNT_2> now"),
+        ("Account no. 00123456, holder 123-45-6789", "Account no. <ACCOUNT>, holder <ACCOUNT_2>"),
+        ("Block 203.0.113.9:80 and 2001:db8::8a2e:7334.", "Block <IP>:80 and <IP_2>."),
+        (f"Use {KEYS[0]}", "Use <KEY>"),
+    ],
+)
+def test_private_values_become_placeholders(text, masked):
+    assert mask(text)[0] == masked
+    assert len(mask(text)[1]) == masked.count("<")
+    assert mask(masked) == (masked, [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "From 2026-03-04 12:30:45 to 05-06-2026 14:00, call on 2026-07-01",
+        "Order 4111111111111112 at 1770000000123 for 1,250,000.50",
+        "Near +40.712776, -74.005974",
+        "Upgrade to version 1.2.3.4 on 127.0.0.1, not 300.1.1.1",
+        "Take x[1::2], std::max and logo@2x.png",
+        "Sort 100 200 300 4000, and find ISBN 978-3-16-148410-0",
+        "@" * 50_000 + "a." * 50_000 + " " + "1 " * 50_000,
+    ],
+    ids=range(7),
+)
+def test_other_numbers_stay(text):
+    assert mask(text) == (text, [])
