@@ -1,7 +1,8 @@
-"""A loopback server that speaks the chat completions protocol."""
+"""Loopback servers that speak the chat completions and the embeddings protocols."""
 
 import hashlib
 import json
+import threading
 
 from tests.helpers.loopback import LoopbackServer
 
@@ -31,3 +32,25 @@ class Endpoint(LoopbackServer):
             return None
         choice = {"message": {"content": step.strip()}, "finish_reason": "length" if step.endswith("...") else "stop"}
         return 200, {"choices": [choice]}, {}
+
+
+class EmbeddingServer(LoopbackServer):
+    """Serves a real model, with the replies out of order. It answers with the statuses in `script` while that lasts."""
+
+    def __init__(self, model):
+        self.model, self.script, self.embedded, self.keys = model, [], [], set()
+        self.longest, self.barrier, self.lock = 10**6, None, threading.Lock()
+
+    def respond(self, request):
+        texts, key = json.loads(request.body)["input"], request.headers.get("Authorization")
+        self.keys.add(key)
+        if self.barrier:
+            self.barrier.wait(30)
+        with self.lock:
+            if step := self.script.pop(0) if self.script else None:
+                return (step, {"error": f"bad {key}"}, {}) if isinstance(step, int) else (200, step, {})
+            if max(map(len, texts)) > self.longest:
+                return 500, {"error": "the input is too large"}, {}
+            self.embedded += texts
+            data = [{"index": at, "embedding": (3 * row).tolist()} for at, row in enumerate(self.model.encode(texts))]
+        return 200, {"data": data[::-1]}, {}

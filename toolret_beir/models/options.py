@@ -18,7 +18,23 @@ TrustRemoteCode = Annotated[bool, Flag("Let a model run code of its own.")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelOptions(Options):
+class EndpointOptions(Options):
+    TITLE = "Using an OpenAI-compatible server"
+
+    endpoint: Annotated[str | None, Flag("The server's base URL. Default: the model runs here.", "URL")] = None
+    api_key_env: Annotated[str, Flag("The environment variable with the key.", "NAME")] = "OPENAI_API_KEY"
+    concurrency: Annotated[int, Flag("How many requests are sent at once.", least=1)] = 8
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.endpoint is not None and not _BASE_URL.match(self.endpoint):
+            raise UsageError(
+                "--endpoint is the base URL of an OpenAI-compatible server, such as http://localhost:8000/v1."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions(EndpointOptions):
     TITLE = "Running the model"
 
     query_prompt: Annotated[
@@ -33,18 +49,16 @@ class ModelOptions(Options):
     scheduler: Annotated[str | None, Flag("Embed on the Dask cluster at this address.", "ADDRESS")] = None
     cache_dir: CacheDir = None
 
-
-@dataclass(frozen=True, kw_only=True)
-class EndpointOptions(Options):
-    TITLE = "Using an OpenAI-compatible server"
-
-    endpoint: Annotated[str | None, Flag("The server's base URL. Default: the model runs here.", "URL")] = None
-    api_key_env: Annotated[str, Flag("The environment variable with the key.", "NAME")] = "OPENAI_API_KEY"
-    concurrency: Annotated[int, Flag("How many requests are sent at once.", least=1)] = 8
-
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.endpoint is not None and not _BASE_URL.match(self.endpoint):
-            raise UsageError(
-                "--endpoint is the base URL of an OpenAI-compatible server, such as http://localhost:8000/v1."
-            )
+        local = (
+            name
+            for name in ("max_length", "backend", "scheduler")
+            if getattr(self, name) != getattr(ModelOptions, name)
+        )
+        if self.embeds_on_a_server and (name := next(local, None)):
+            raise UsageError(f"--{name.replace('_', '-')} is for a model that runs here. Leave it or --endpoint out.")
+
+    @property
+    def embeds_on_a_server(self) -> bool:
+        return self.endpoint is not None

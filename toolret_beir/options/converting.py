@@ -14,7 +14,7 @@ from toolret_beir.converters.pipeline.source_spec import SourceSpec
 from toolret_beir.core.errors import UsageError
 from toolret_beir.core.options import Flag, Options
 from toolret_beir.core.records import check_split_name, parse_pairs, split_precedence
-from toolret_beir.models.options import DEFAULT_MODEL, CacheDir
+from toolret_beir.models.options import DEFAULT_MODEL, CacheDir, EndpointOptions
 from toolret_beir.support.files import StrPath, as_list_of
 
 DEFAULT_SPLITS = "train=0.9,dev=0.05,test=0.05"
@@ -51,7 +51,7 @@ class ReadingOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class QuerySelection(Options):
+class QuerySelection(EndpointOptions):
     TITLE = "Choosing queries"
 
     exclude: Annotated[Paths, Flag("Drop copies of this dataset's queries.", "DIR", repeatable=True)] = ()
@@ -59,6 +59,11 @@ class QuerySelection(Options):
     sample: Annotated[int | None, Flag("Keep this many diverse queries, and the whole corpus.", least=1)] = None
     sample_model: Annotated[str, Flag("The embedding model that a sample is chosen with.", "MODEL")] = DEFAULT_MODEL
     cache_dir: CacheDir = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.endpoint and self.sample is None:
+            raise UsageError("--endpoint serves the model of --sample. Add --sample N, or leave it out.")
 
 
 @dataclass(frozen=True, kw_only=True)

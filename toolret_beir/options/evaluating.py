@@ -88,6 +88,8 @@ class EvaluateOptions(ModelOptions, RerankOptions, FirstStageOptions):
         super().__post_init__()
         if self.run and self.reranker is None and (self.view or self.instruction):
             raise UsageError("With --run, only a --reranker reads --view or --instruction.")
+        if self.endpoint and not self.is_dense:
+            raise UsageError("--endpoint embeds with a dense model. Name the server's with --retriever.")
         if not self.ranks or self.ranks[0] < 1:
             raise UsageError(f"--cutoffs takes whole numbers above 0, such as 1,5,10, not {self.cutoffs!r}.")
 

@@ -15,6 +15,8 @@ from toolret_beir.options.shared import Bm25Tokenizer, Directory, Instruction, M
 from toolret_beir.retrieval.tokenizers import require_tokenizer
 from toolret_beir.support.files import StrPath
 
+_NEED_A_JUDGE = ("judge_endpoint", "judge_api_key_env", "judge_prompt", "dry_run")
+
 
 @dataclass(frozen=True, kw_only=True)
 class JudgeOptions(EndpointOptions):
@@ -23,18 +25,32 @@ class JudgeOptions(EndpointOptions):
     judge: Annotated[
         StrPath | None, Flag("Have this model, local or at the endpoint, decide the doubtful candidates.", "MODEL")
     ] = None
+    judge_endpoint: Annotated[
+        str | None, Flag("The judge's server. Default: --endpoint, which then does not embed.", "URL")
+    ] = None
+    judge_api_key_env: Annotated[
+        str | None, Flag("The variable with the judge's key. Default: that of --api-key-env.", "NAME")
+    ] = None
     judge_prompt: Annotated[StrPath | None, Flag("A TOML file with the judge's prompt and its examples.", "FILE")] = (
         None
     )
     max_tokens: Annotated[int, Flag("The judge's longest reply. Raise it for a model that reasons.", least=1)] = 16
-    dry_run: Annotated[bool, Flag("Count the judge's calls; send nothing and store nothing.")] = False
+    dry_run: Annotated[bool, Flag("Count the judge's calls; send it nothing, and store no negatives.")] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.judge is not None:
             self.read_judge_prompt()
-        elif needless := next((name for name in ("endpoint", "judge_prompt", "dry_run") if getattr(self, name)), None):
+            self.judge_server()
+        elif needless := next((name for name in _NEED_A_JUDGE if getattr(self, name)), None):
             raise UsageError(f"--{needless.replace('_', '-')} needs --judge MODEL.")
+
+    def judge_server(self) -> EndpointOptions:
+        return EndpointOptions(
+            endpoint=self.judge_endpoint or self.endpoint,
+            api_key_env=self.judge_api_key_env or self.api_key_env,
+            concurrency=self.concurrency,
+        )
 
     def read_judge_prompt(self) -> PromptFile:
         return PromptFile("judge", self.judge_prompt, query="", tools=[""], candidate="")
@@ -63,3 +79,7 @@ class MineOptions(JudgeOptions, ModelOptions, MiningRules):
         if self.judge is not None and not self.twins:
             raise UsageError("--judge decides what the filter doubts, and --no-twins turns that off. Leave one out.")
         require_tokenizer(self.tokenizer)
+
+    @property
+    def embeds_on_a_server(self) -> bool:
+        return self.endpoint is not None and (self.judge is None or self.judge_endpoint is not None)

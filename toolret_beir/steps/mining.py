@@ -158,7 +158,9 @@ def _open_judge(options: MineOptions, queries: list[Query], tools: list[Tool]) -
     if options.judge is None:
         yield None
         return
-    writer = open_writer(options.judge, options, Decoding(options.max_tokens, temperature=0), options.trust_remote_code)
+    writer = open_writer(
+        options.judge, options.judge_server(), Decoding(options.max_tokens, temperature=0), options.trust_remote_code
+    )
     with closing(CachedWriter(writer, options.cache_dir)) as cached:
         yield Judge(cached, options.read_judge_prompt(), queries, tools, options.dry_run)
 

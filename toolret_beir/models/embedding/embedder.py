@@ -13,6 +13,7 @@ from toolret_beir.core.wording import counted
 from toolret_beir.models.cache_entries import mark_used, vectors_home
 from toolret_beir.models.embedding.local import local_runtime
 from toolret_beir.models.embedding.prompts import model_prompts
+from toolret_beir.models.embedding.served_runtime import TEXTS_PER_REQUEST, ServedModel, ServedRuntime
 from toolret_beir.models.embedding.vector_cache import VectorCache, text_keys
 from toolret_beir.models.embedding.vectors import Role, Runtime, Shard, Vectors
 from toolret_beir.models.files import find_model
@@ -32,12 +33,15 @@ class Embedder:
         self.options = options = options or ModelOptions()
         if options.scheduler is not None:
             require_extra("distributed", "dask")
-        self.model = find_model(model, options.trust_remote_code)
+        self._cleanup = ExitStack()
+        self._served = ServedRuntime(model, options) if options.embeds_on_a_server else None
+        if self._served:
+            self._cleanup.callback(self._served.endpoint.close)
+        self.model = ServedModel.named(model) if self._served else find_model(model, options.trust_remote_code)
         own_query, own_document = model_prompts(self.model)
         self.query_prompt = own_query if options.query_prompt is None else options.query_prompt
         self.document_prompt = own_document if options.document_prompt is None else options.document_prompt
-        self.embedded = self.cached = 0
-        self._cleanup = ExitStack()
+        self.embedded = self.cached = self._width = 0
 
     def __enter__(self) -> Self:
         return self
@@ -47,6 +51,8 @@ class Embedder:
 
     @cached_property
     def runtime(self) -> Runtime:
+        if self._served:
+            return self._served
         if self.options.scheduler is None:
             return local_runtime(self.model, self.options.max_length, self.options.backend)
         from toolret_beir.models.embedding.cluster import ClusterRuntime
@@ -58,6 +64,9 @@ class Embedder:
     @cached_property
     def cache(self) -> VectorCache:
         name = digest(self.model.fingerprint, self.options.max_length, self.runtime.precision)
+        if self._served:
+            # Some servers answer to any name, so a name alone does not tell two models apart.
+            name = digest(self._served.model, self._served.endpoint.shown_url)
         mark_used(folder := vectors_home(self.options.cache_dir) / name, self.model)
         return VectorCache(folder)
 
@@ -84,6 +93,7 @@ class Embedder:
 
         result = np.empty((0, 0), dtype=np.float32)
         for rows, vectors in self._cached_then_new(texts, first_row, prompt, role):
+            self._check_width(vectors)
             if not len(result):
                 result = np.empty((len(texts), vectors.shape[1]), dtype=np.float32)
             result[rows] = vectors
@@ -102,7 +112,8 @@ class Embedder:
             return
         # Texts of like length share a shard, which leaves little padding in its batches.
         keys = sorted(missing, key=lambda key: -len(texts[missing[key]]))
-        groups = [keys[start : start + SHARD_TEXTS] for start in range(0, len(keys), SHARD_TEXTS)]
+        size = TEXTS_PER_REQUEST if self._served else SHARD_TEXTS
+        groups = [keys[start : start + size] for start in range(0, len(keys), size)]
         shards = [Shard([texts[missing[key]] for key in group], prompt, role) for group in groups]
         effort = [sum(min(len(text), 1500) for text in shard.texts) + 1 for shard in shards]
         with track(f"Embedding {counted(len(keys), 'query' if role == 'query' else 'tool')}", sum(effort)) as advance:
@@ -112,6 +123,14 @@ class Embedder:
                 self.embedded += len(vectors)
                 yield [missing[key] for key in groups[position]], vectors
                 advance(effort[position])
+
+    def _check_width(self, vectors: Vectors) -> None:
+        self._width = self._width or vectors.shape[1]
+        if vectors.shape[1] != self._width:
+            raise ToolretError(
+                f"{self.model.name} gave vectors of {self._width} and of {vectors.shape[1]} numbers, so the server's "
+                f"model has changed. Run: toolret-beir cache --prune --model {self.model.name}"
+            )
 
     def _unit(self, vectors: Vectors, shard: Shard) -> Vectors:
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -42,7 +42,7 @@ from toolret_beir.dataset.storage import (
 )
 from toolret_beir.dataset.transaction import Transaction, is_empty_or_absent, recover, transaction
 from toolret_beir.models.embedding.embedder import Embedder
-from toolret_beir.models.options import ModelOptions
+from toolret_beir.models.options import EndpointOptions, ModelOptions
 from toolret_beir.options.converting import ConvertOptions
 from toolret_beir.steps.converting.splits import Splitter
 from toolret_beir.support.files import as_list_of, portable_name, write_jsonl
@@ -210,7 +210,8 @@ def _not_sampled(requests: Mapping[str, Request], size: int, options: ConvertOpt
         log.warning("--sample %d keeps every query: the sources give only %d.", size, len(requests))
         return {}
     queries = [Query(id=query_id, text=encodable(requests[query_id].text)) for query_id in sorted(requests)]
-    with Embedder(options.sample_model, ModelOptions(cache_dir=options.cache_dir)) as embedder:
+    running = ModelOptions(cache_dir=options.cache_dir, **options.values_of(EndpointOptions))
+    with Embedder(options.sample_model, running) as embedder:
         kept = set(diverse_sample(embedder.embed_queries(queries), size))
     skip = Skip("not_sampled", f"it is not among the {size} queries of --sample")
     return {query.id: skip for position, query in enumerate(queries) if position not in kept}

@@ -1,0 +1,126 @@
+"""Embedding through an OpenAI-compatible server."""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.wording import counted
+from toolret_beir.models.embedding.vectors import Shard, Vectors
+from toolret_beir.models.endpoint import Endpoint, Refused, served_name
+from toolret_beir.models.files import ModelFiles
+from toolret_beir.models.options import EndpointOptions
+from toolret_beir.support.files import StrPath, digest
+from toolret_beir.support.progress import log
+
+TEXTS_PER_REQUEST = 32
+"""The most that TEI takes, as it comes."""
+
+_SHORTENING, _SHORTEST = 0.85, 16
+
+
+class ServedModel(ModelFiles):
+    """Known by its name. If that is also a folder here, the prompts and the view in it are used."""
+
+    @classmethod
+    def named(cls, model: StrPath) -> "ServedModel":
+        return cls(served_name(os.fspath(model)), Path(model))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest("served", self.name)
+
+
+class _Embedding(msgspec.Struct):
+    index: int
+    embedding: list[float]
+
+
+class _Reply(msgspec.Struct):
+    data: list[_Embedding]
+
+
+class ServedRuntime:
+    precision = "served"
+
+    def __init__(self, model: StrPath, options: EndpointOptions) -> None:
+        self.model, self.endpoint = os.fspath(model), Endpoint(options, "embeddings")
+        self._concurrency = options.concurrency
+        self._stopping = threading.Event()
+        self._shortened: list[int] = []
+
+    def embed(self, shards: Sequence[Shard]) -> Iterator[tuple[int, Vectors]]:
+        """After a failure no request starts, and those under way are still yielded, since they are paid for."""
+        failures = []
+        self._stopping.clear()
+        with ThreadPoolExecutor(self._concurrency) as pool:
+            pending = {pool.submit(self._unless_stopping, shard): position for position, shard in enumerate(shards)}
+            try:
+                for future in as_completed(pending):
+                    position = pending.pop(future)
+                    if failure := future.exception():
+                        failures.append(failure)
+                    elif (vectors := future.result()) is not None:
+                        yield position, vectors
+            finally:
+                self._stopping.set()
+        if shortened := self._shortened:
+            texts = counted(len(shortened), "text")
+            log.warning(
+                "The server refused %s as too long. They were cut, to %d characters or more.", texts, min(shortened)
+            )
+            self._shortened = []
+        if failures:
+            raise failures[0]
+
+    def _unless_stopping(self, shard: Shard) -> Vectors | None:
+        try:
+            # Servers refuse an empty text.
+            return (
+                None if self._stopping.is_set() else self._embed([shard.prompt + text or " " for text in shard.texts])
+            )
+        except BaseException:
+            self._stopping.set()
+            raise
+
+    def _embed(self, texts: list[str]) -> Vectors:
+        """A refusal does not say which text is at fault, so the batch is halved until it does."""
+        try:
+            return self._request(texts)
+        except Refused as refusal:
+            if len(texts) == 1:
+                return self._embed_shortened(texts[0], refusal)
+        return np.concatenate([self._embed(texts[: len(texts) // 2]), self._embed(texts[len(texts) // 2 :])])
+
+    def _embed_shortened(self, text: str, refusal: Refused) -> Vectors:
+        while len(text := text[: int(len(text) * _SHORTENING)]) >= _SHORTEST:
+            try:
+                vectors = self._request([text])
+            except Refused:
+                continue
+            self._shortened.append(len(text))
+            return vectors
+        raise ToolretError(
+            f"{self.endpoint.shown_url} refuses even a short text ({refusal}). Check that it embeds with {self.model}."
+        )
+
+    def _request(self, texts: list[str]) -> Vectors:
+        body = self.endpoint.post({"model": self.model, "input": texts, "encoding_format": "float"})
+        try:
+            items = sorted(msgspec.json.decode(body, type=_Reply).data, key=lambda item: item.index)
+        except msgspec.DecodeError as error:
+            problem = str(error)
+        else:
+            widths = {len(item.embedding) for item in items}
+            if [item.index for item in items] == list(range(len(texts))) and len(widths) == 1 and 0 not in widths:
+                return np.array([item.embedding for item in items], dtype=np.float32)
+            problem = f"{counted(len(items), 'vector')} for {counted(len(texts), 'text')}, of lengths {sorted(widths)}"
+        raise ToolretError(
+            f"{self.endpoint.shown_url} did not give one vector for each text ({problem}). Check --endpoint."
+        )

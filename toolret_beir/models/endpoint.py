@@ -1,0 +1,68 @@
+"""One route of an OpenAI-compatible server. The key goes into a header, and nowhere else."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from toolret_beir.core.errors import ToolretError, UsageError, first_line
+from toolret_beir.models.options import EndpointOptions
+
+_SECONDS_FOR_A_REPLY = 120.0
+# llama.cpp and Ollama report a text that is too long as a fault of their own.
+_TOO_LONG = re.compile(r"too (large|long)|context (length|size)")
+
+
+class Refused(Exception):
+    """This one request was refused; others may succeed."""
+
+
+def served_name(model: str) -> str:
+    """Some servers know a model by its path, which has no place in a published manifest."""
+    return Path(model).name if Path(model).is_absolute() else model
+
+
+class Endpoint:
+    def __init__(self, options: EndpointOptions, route: str) -> None:
+        import httpx2
+
+        self._url = f"{str(options.endpoint).rstrip('/').removesuffix(f'/{route}')}/{route}"
+        self.shown_url = str(httpx2.URL(self._url).copy_with(userinfo=b""))
+        self._key_variable, self._key = options.api_key_env, os.environ.get(options.api_key_env, "").strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise UsageError(f"{self._key_variable} holds characters that no key has. Set it again.")
+        self._client = httpx2.Client(
+            headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
+            timeout=_SECONDS_FOR_A_REPLY,
+            limits=httpx2.Limits(max_connections=options.concurrency),
+        )
+
+    def close(self) -> None:
+        self._client.close()
+
+    def post(self, request: dict[str, Any]) -> bytes:
+        """The reply's body, after any retries. Raises `Refused`, or `ToolretError` if no request would succeed."""
+        import httpx2
+
+        from toolret_beir.support.retrying import retried
+
+        try:
+            return retried(lambda: self._post_once(request))
+        except httpx2.HTTPStatusError as error:
+            status, said = error.response.status_code, self._quoted(error.response.text)
+            is_barred = status in (401, 403)
+            advice = f"Check the key in {self._key_variable}" if is_barred else "Check --endpoint and the model's name"
+            raise ToolretError(f"{self.shown_url} answered HTTP {status} ({said}). {advice}, then run again.") from None
+        except httpx2.HTTPError as error:
+            said = self._quoted(first_line(error))
+            raise ToolretError(f"{self.shown_url} did not answer ({said}). Check --endpoint.") from None
+
+    def _post_once(self, request: dict[str, Any]) -> bytes:
+        response = self._client.post(self._url, json=request)
+        status = response.status_code
+        if status in (400, 413, 422) or (status == 500 and _TOO_LONG.search(response.text)):
+            raise Refused(f"HTTP {status}: {self._quoted(response.text)}")
+        return response.raise_for_status().content
+
+    def _quoted(self, text: str) -> str:
+        return " ".join((text.replace(self._key, "...") if self._key else text).split())[:200]
