@@ -62,6 +62,14 @@ def test_what_only_looks_like_a_key_is_left(text):
         ("To DE89 3704 0044 0532 0130 00 AND GB82WEST12345698765432 now", "To <ACCOUNT> AND <ACCOUNT_2> now"),
         ("Account no. 00123456, holder 123-45-6789", "Account no. <ACCOUNT>, holder <ACCOUNT_2>"),
         ("Block 203.0.113.9:80 and 2001:db8::8a2e:7334.", "Block <IP>:80 and <IP_2>."),
+        ("Pay 4111\xa01111\xa01111\xa01111, ring +1 415‑555‑0132", "Pay <CARD>, ring <PHONE>"),
+        ("电话１３８００１３８０００", "电话<PHONE>"),
+        ("Essayez 06.12.34.56.78 ou 0049 30 12345678", "Essayez <PHONE> ou <PHONE_2>"),
+        ("a\\n415-555-0132\\n10.2.3.4 ?to=%2B14155550133", "a\\n<PHONE>\\n<IP> ?to=<PHONE_2>"),
+        (
+            f"redis://:plum4711@cache and aws_secret_access_key = {BODY}abcd",
+            "redis://:<KEY>@cache and aws_secret_access_key = <KEY_2>",
+        ),
         (f"Use {KEYS[0]}", "Use <KEY>"),
     ],
 )
@@ -80,9 +88,12 @@ def test_private_values_become_placeholders(text, masked):
         "Upgrade to version 1.2.3.4 on 127.0.0.1, not 300.1.1.1",
         "Take x[1::2], std::max and logo@2x.png",
         "Sort 100 200 300 4000, and find ISBN 978-3-16-148410-0",
+        "When do savings reach 1000000? Charge my card 150000 yen, and book a call on 12-05-2026",
+        "Clone git@example.org:a/b.git in Chrome/120.0.0.0",
+        EDGE.format("BEGIN") + " is the header, so what does it mean",
         "@" * 50_000 + "a." * 50_000 + " " + "1 " * 50_000,
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_other_numbers_stay(text):
     assert mask(text) == (text, [])

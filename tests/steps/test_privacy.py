@@ -69,8 +69,13 @@ def test_a_sources_own_metadata_goes_up_only_on_request(tmp_path, with_metadata,
         tb.push(folder, "me/data", dry_run=True, keep_metadata="topics")
 
 
-def test_metadata_is_masked_too(tmp_path, with_metadata):
-    assert convert(tmp_path, with_metadata, mask=True).queries["q"]["metadata"]["asker"] == "<EMAIL>"
+def test_metadata_is_masked_too(tmp_path, with_metadata, caplog):
+    fields = {"asker": ["ann@example.org"], "phone": 4155550132, "year": 2026}
+    write_jsonl(with_metadata / "queries.jsonl", [{"_id": "q", "text": "y", "metadata": fields}])
+    masked = convert(tmp_path, with_metadata, mask=True).queries["q"]["metadata"]
+    assert [masked[field] for field in fields] == [["<EMAIL>"], "<PHONE>", 2026]
+    assert convert(tmp_path, with_metadata).result.private_text == {"email": 1, "phone": 1}
+    assert "was masked, and this one is not" in caplog.text
 
 
 def test_the_groups_of_a_split_stay_at_home(tmp_path):

@@ -319,8 +319,9 @@ def test_splitting_by_what_no_row_has_is_an_error(tmp_path, by, remedy):
 
 def test_another_way_of_splitting_needs_fresh_splits(tmp_path):
     convert_rows(tmp_path, [apigen_row("Rain?")])
-    with pytest.raises(tb.UsageError, match="--fresh-splits"):
-        convert_rows(tmp_path, [apigen_row("Rain?")], split_by="tool")
+    for way in ({"split_by": "tool"}, {"source_splits": False}):
+        with pytest.raises(tb.UsageError, match="--fresh-splits"):
+            convert_rows(tmp_path, [apigen_row("Rain?")], **way)
 
 
 def test_a_cap_spares_rare_tools_and_earlier_queries(tmp_path):
@@ -339,3 +340,20 @@ def test_a_cap_spares_rare_tools_and_earlier_queries(tmp_path):
 def test_what_a_cap_keeps_is_split_by_the_shares(tmp_path):
     found = convert_rows(tmp_path, map(apigen_row, sentences(600)), max_per_tool=100, splits=HALVES)
     assert 35 < found.result.splits["test"] < 65
+
+
+@pytest.mark.parametrize("by", ["user", "tool"])
+@pytest.mark.parametrize(("own", "other"), [("train", "test"), ("test", "train")])
+def test_an_old_query_that_another_group_repeats_moves_nobody(tmp_path, by, own, other):
+    def row(text, group):
+        return calling(text, JOBS[group]) | {"user": group}
+
+    texts = sentences(40)
+    rows = [row(text, n % 10) for n, text in enumerate(texts)]
+    before = convert_rows(tmp_path, rows, split_by=by, splits=HALVES)
+    of_split = {before.splits[text]: n for n, text in enumerate(texts[:10])}
+    rows += [row(texts[of_split[other]], of_split[own]), row("Quite new", of_split[own]), row(texts[of_split[own]], 15)]
+    after = convert_rows(tmp_path, rows)
+    assert (after.splits, after.reasons) == (before.splits | {"Quite new": own}, [(41, "straddles_splits")])
+    assert {len(splits) for splits in splits_by(after, after.answers).values()} == {1}
+    assert snapshot(after.folder) == snapshot(convert_rows(tmp_path, rows).folder)

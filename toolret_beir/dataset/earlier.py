@@ -1,7 +1,7 @@
 """What a folder held before it is converted again: its queries' splits, which are to stay."""
 
 from collections import Counter
-from collections.abc import Collection, Container, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,9 +52,9 @@ class EarlierDataset:
         split = self._split_of.get(query_id)
         return None if split in self._released else split
 
-    def departed(self, present: Container[str]) -> list[Member]:
-        """Its queries that are not among those `present`, if their splits still hold."""
-        tool_ids: dict[str, list[str]] = {i: [] for i in self._split_of if i not in present and self.split_of(i)}
+    def members(self, is_wanted: Callable[[str], bool]) -> list[Member]:
+        """Some of its queries as they were, by id, if their splits still hold."""
+        tool_ids: dict[str, list[str]] = {i: [] for i in self._split_of if is_wanted(i) and self.split_of(i)}
         if not tool_ids:
             return []
         for _, query_id, positive in self._labels():

@@ -8,13 +8,13 @@ from typing import Any
 import msgspec
 
 from toolret_beir.core.literals import strings_in
-from toolret_beir.core.private_text import KINDS, NOT_FOUND, key_kinds, private_spans, redact
+from toolret_beir.core.private_text import KINDS, NOT_FOUND, key_kinds, private_spans, redact, with_its_name
 from toolret_beir.core.records import Query
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 
 _NAMED = 3
-_OUR_BOOKKEEPING = ("sources", "offered", "split_groups")
+_OUR_BOOKKEEPING = ("sources", "offered", "split_groups", "original_id")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,11 @@ def find_keys(dataset: Dataset) -> list[KeyHit]:
 
 def find_private_text(dataset: Dataset) -> Iterator[PrivateText]:
     for query in dataset.queries.values():
-        theirs = [value for field, value in query.metadata.items() if field not in _OUR_BOOKKEEPING]
+        theirs = [
+            with_its_name(field, value) if isinstance(value, str | int) else value
+            for field, value in query.metadata.items()
+            if field not in _OUR_BOOKKEEPING
+        ]
         if kinds := tuple(kind for text in (query.text, *strings_in(theirs)) for _, _, kind in private_spans(text)):
             yield PrivateText(redact(query.id), _first_place(query), kinds)
 

@@ -1,10 +1,13 @@
 """From merged queries to a dataset in memory."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
+
+from msgspec.structs import replace
 
 from toolret_beir.converters.formats.base import Skip
 from toolret_beir.converters.pipeline.kept_ids import repair_ids
-from toolret_beir.converters.pipeline.merging import merge_queries, merge_tools, replace_lone_surrogates
+from toolret_beir.converters.pipeline.merging import MergedQuery, merge_queries, merge_tools, replace_lone_surrogates
 from toolret_beir.converters.pipeline.sightings import Sighting
 from toolret_beir.converters.pipeline.source import Source
 from toolret_beir.converters.pipeline.tool_versions import settle_versions
@@ -13,6 +16,7 @@ from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.manifest import Manifest
 from toolret_beir.dataset.splitting import Dialogues, Member, SplitRule, assign_splits
+from toolret_beir.dataset.splitting.by_group import brings_new_groups
 from toolret_beir.support.progress import log
 
 
@@ -30,22 +34,44 @@ class DatasetBuilder:
 
     def remove(self, reasons: Mapping[str, Skip]) -> None:
         """Remove queries by id, and log the rows that they came from."""
-        by_source: dict[int, dict[Sighting, Skip]] = {}
-        for query_id, skip in reasons.items():
-            for part in self.merged.pop(query_id).parts:
-                by_source.setdefault(part.source, {})[part] = skip
-        for number, sightings in by_source.items():
-            self.sources[number].remove(sightings)
+        self._drop({part: skip for query_id, skip in reasons.items() for part in self.merged.pop(query_id).parts})
 
-    def split(self, rule: SplitRule, departed: Sequence[Member] = ()) -> None:
-        """Give each query a split. The `departed` are no longer in the dataset, but related queries follow them."""
+    def _drop(self, reasons: Mapping[Sighting, Skip]) -> None:
+        for number in {part.source for part in reasons}:
+            self.sources[number].remove({part: skip for part, skip in reasons.items() if part.source == number})
+
+    def split(self, rule: SplitRule, earlier: Sequence[Member] = ()) -> None:
+        """Give each query a split.
+
+        Related queries follow those of an `earlier` dataset: ones that have left it, or the earlier form of one whose
+        new rows may have brought new groups.
+        """
+        regrouped = [(self.merged[old.id], old) for old in earlier if old.id in self.merged]
+        for query, _ in regrouped:
+            query.split = None
         dialogues = Dialogues()
         for position, query in enumerate(self.merged.values()):
             for part in query.parts:
                 for origin in part.origins() if part.example.turn is not None else ():
                     dialogues.add(part.source, origin, part.example.turn or 0, position)
-        straddlers = assign_splits([*self.merged.values(), *departed], rule, dialogues)
+        straddlers = assign_splits([*self.merged.values(), *earlier], rule, dialogues)
+        tying: dict[Sighting, Skip] = {}
+        for query, old in regrouped:
+            if query.split != old.split:
+                straddlers.pop(query, None)
+                tying |= self._restore(query, old, rule)
+        self._drop(tying)
         self.remove({query.id: Skip("straddles_splits", detail) for query, detail in straddlers.items()})
+
+    def _restore(self, query: MergedQuery, old: Member, rule: SplitRule) -> dict[Sighting, Skip]:
+        """Put a query back as it was. Returns the rows that would tie it to another split."""
+        skip = Skip("straddles_splits", f"the query is in {old.split}, and by {rule.by} this row belongs elsewhere")
+        kept = [part for part in query.parts if not brings_new_groups(MergedQuery.of(query.id, [part]), old, rule)]
+        if kept:
+            self.merged[query.id] = replace(MergedQuery.of(query.id, kept), split=old.split)
+        else:
+            del self.merged[query.id]
+        return dict.fromkeys(sorted(set(query.parts).difference(kept), key=attrgetter("first")), skip)
 
     def dataset(self) -> Dataset:
         """This empties `merged` and the sources as it goes, since two copies of the queries might not fit."""

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Container
+from functools import cache
 
 from toolret_beir.converters.formats.base import Skip
 from toolret_beir.core.ids import hash_fraction
+from toolret_beir.core.records import Tool
 from toolret_beir.dataset.splitting import Member
 
 
@@ -19,12 +21,16 @@ def over_the_cap(queries: Collection[Member], cap: int, kept_before: Container[s
         return query.id not in kept_before, rarest, hash_fraction(f"cap {query.id}")
 
     kept: Counter[str] = Counter()
-    skips: dict[str, Skip] = {}
-    dropped = {}
+    dropped = []
     for query in sorted((query for query in queries if query.tools), key=priority):
-        if full := next((tool for tool in query.tools if kept[tool.id] == cap), None):
-            name = full.metadata.get("name") or full.id
-            dropped[query.id] = skips.setdefault(full.id, Skip("over_tool_cap", f"{name!r} has its {cap} queries"))
+        if any(kept[tool.id] == cap for tool in query.tools):
+            dropped.append(query)
         else:
             kept.update(tool.id for tool in query.tools)
-    return dropped
+
+    @cache
+    def skip(tools: tuple[Tool, ...]) -> Skip:
+        full = next(tool for tool in tools if kept[tool.id] == cap)
+        return Skip("over_tool_cap", f"{full.metadata.get('name') or full.id!r} has its {cap} queries")
+
+    return {query.id: skip(query.tools) for query in dropped}

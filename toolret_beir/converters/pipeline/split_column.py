@@ -17,6 +17,10 @@ def columns_read(split_column: str | None) -> list[str]:
     return _TIME_PATHS if split_column == "time" else [column_name(split_column or "")]
 
 
+def is_a_time(column: str) -> bool:
+    return column_name(column) in _TIME_PATHS
+
+
 def group_of_row(row: Row, column: str) -> str | None:
     value = value_under(row.original, column_name(column))
     if _is_blank(value):

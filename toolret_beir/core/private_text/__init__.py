@@ -33,6 +33,11 @@ def private_spans(text: str) -> list[Span]:
     return _merged([*((start, end, "key") for start, end, _ in key_spans(text)), *personal_spans(text)])
 
 
+def with_its_name(field: str, value: object) -> str:
+    """A field's name, such as `phone`, may be all that says what its digits are."""
+    return f"{field}: {value}"
+
+
 def mask(text: str) -> tuple[str, list[str]]:
     """`text` with placeholders such as <EMAIL>, and the kind of each.
 

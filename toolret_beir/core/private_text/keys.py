@@ -36,6 +36,8 @@ _OURS = [
     (_NO_WORD_BEFORE + r"(sk-[\w-]*[A-Za-z0-9]{20}[\w-]*)", "OpenAI or Anthropic key"),
     (_NO_WORD_BEFORE + r"([sr]k_(?:live|test)_[A-Za-z0-9]{20,})", "Stripe key"),
     (r"gsk_[A-Za-z0-9]{48,}", "Groq key"),
+    (r"(?i)aws_?secret_?(?:access_?)?key\W{1,6}([A-Za-z0-9/+]{40})", "AWS access key"),
+    (r"://:([^\s:/@]+)@", "password in a URL"),
     (r"npm_[A-Za-z0-9]{36}", "npm token"),
     (r"AIza[\w-]{35}", "Google API key"),
     (r"xox[abeprs]-[A-Za-z0-9-]{20,}", "Slack token"),
@@ -66,6 +68,8 @@ def key_spans(text: str) -> Iterator[Span]:
 def _is_plausible(key: bytes) -> bool:
     if key.startswith(b"sk-"):
         return len(key) > 32 and re.search(rb"\d", key) is not None
+    if key.startswith(b"-----"):
+        return re.search(rb"[A-Za-z0-9+/]{20}", key) is not None
     return not _PLACEHOLDER.fullmatch(key)
 
 

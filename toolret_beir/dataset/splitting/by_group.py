@@ -13,7 +13,7 @@ from toolret_beir.core.records import Tool, split_precedence
 from toolret_beir.dataset.compact import tool_names
 from toolret_beir.dataset.near_copies import Indices, join
 from toolret_beir.dataset.near_copies.requests import tool_key
-from toolret_beir.dataset.splitting.division import Division, Member
+from toolret_beir.dataset.splitting.division import Division, Member, SplitRule
 
 Groups = tuple[str, ...]
 
@@ -32,6 +32,12 @@ def server_of(tool: Tool) -> str:
     """Its MCP server or, as in ToolBench, the service that its record names before the endpoint."""
     names = [] if "server" in tool.metadata else tool_names(structure_of(tool.text))
     return str(tool.metadata.get("server", "")).casefold() or " ".join(names[:-1]).casefold()
+
+
+def brings_new_groups(member: Member, old: Member, rule: SplitRule) -> bool:
+    if rule.column:
+        return not set(member.groups) <= set(old.groups)
+    return not set(map(tool_key, member.tools)) <= set(map(tool_key, old.tools))
 
 
 def split_by_group(division: Division) -> None:

@@ -102,6 +102,10 @@ def convert(options: ConvertOptions) -> ConvertResult:
         with transaction(out) as change:
             previous = read_manifest(out)  # Again, under the lock: another run may have written since the check.
             change.replaces += _replaced_files(previous)
+            if previous and previous.settings.get("mask") and not options.mask:
+                log.warning(
+                    "The last conversion into %s was masked, and this one is not. To mend that, add --mask.", out
+                )
             earlier = EarlierDataset(out, previous)
             _thin_out(builder, earlier, options)
             splitter.split(builder, earlier)

@@ -1,16 +1,17 @@
 """How `convert` settles the splits: by the sources, then by the folder's past, then by the options."""
 
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Collection, Mapping
 
 from toolret_beir.converters.pipeline.builder import DatasetBuilder
+from toolret_beir.converters.pipeline.merging import MergedQuery
+from toolret_beir.converters.pipeline.split_column import is_a_time
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.earlier import EarlierDataset
 from toolret_beir.dataset.manifest import Manifest
 from toolret_beir.dataset.splitting import Member, SplitRule, find_leaks, members_of
-from toolret_beir.dataset.splitting.by_group import server_of
+from toolret_beir.dataset.splitting.by_group import brings_new_groups, server_of
 from toolret_beir.options.converting import ConvertOptions
 from toolret_beir.support.progress import log
 
@@ -24,11 +25,13 @@ class Splitter:
             self.rule = SplitRule(
                 self._recorded.shares if options.splits is None else options.shares, self._recorded.by
             )
-        if options.split_by not in (None, self.rule.by):
-            raise UsageError(
-                f"{Path(options.out)} keeps its splits, which were not made by {options.split_by}. "
-                "Add --fresh-splits, or choose another --out."
-            )
+            remedy = "Add --fresh-splits, or choose another --out."
+            if options.split_by not in (None, self.rule.by):
+                raise UsageError(f"{options.out} keeps its splits, which were not made by {options.split_by}. {remedy}")
+            if not options.source_splits and previous.settings.get("source_splits", True):
+                raise UsageError(f"{options.out} keeps its splits, which may be the sources' own. {remedy}")
+        if options.split_by and is_a_time(options.split_by):
+            log.warning("Each %s is a group of its own. To hold out the latest, use --split-by time.", options.split_by)
 
     def split(self, builder: DatasetBuilder, earlier: EarlierDataset) -> None:
         queries = builder.merged.values()
@@ -39,12 +42,22 @@ class Splitter:
         self._check_groups(undivided, builder)
         for query in undivided:
             query.split = earlier.split_of(query.id)
-        if self.rule.shares != self._recorded.shares and (kept := sum(bool(query.split) for query in undivided)):
+        kept = sum(bool(query.split) for query in undivided)
+        if kept and self.rule.shares != self._recorded.shares:
             count = counted(kept, "query keeps its split|queries keep their splits")
             log.warning("%s from the last conversion. To apply --splits to all, add --fresh-splits.", count)
-        builder.split(self.rule, earlier.departed(builder.merged))
+        builder.split(self.rule, self._bearing_on_new_queries(earlier, builder.merged, undivided))
         if undivided:
-            self._warn_of_empty_splits({query.split for query in queries})
+            self._warn_of_empty_splits({query.split for query in queries}, kept)
+
+    def _bearing_on_new_queries(
+        self, earlier: EarlierDataset, merged: Mapping[str, MergedQuery], undivided: list[MergedQuery]
+    ) -> list[Member]:
+        """Earlier queries that have left, and those that have come again with another tool or user."""
+        by_groups = self.rule.by not in (None, "time")
+        repeated = {query.id for query in undivided if by_groups and len(query.parts) > 1}
+        found = earlier.members(lambda query_id: query_id not in merged or query_id in repeated)
+        return [old for old in found if old.id not in merged or brings_new_groups(merged[old.id], old, self.rule)]
 
     def report_leaks(self, dataset: Dataset) -> None:
         if self._may_leak and (leaks := find_leaks(members_of(dataset))):
@@ -63,7 +76,7 @@ class Splitter:
         if flags and own and not (len(own) == 1 and own.keys() == self.rule.shares.keys()):
             log.warning(
                 "%s a split (%s) from the sources' qrels, columns or file names, whatever %s says. "
-                "To divide those too, add --no-source-splits.",
+                "To divide those too, add --no-source-splits --fresh-splits.",
                 counted(count, "query has|queries have"),
                 ", ".join(own),
                 flags,
@@ -95,11 +108,13 @@ class Splitter:
                 "--split-by %s: %s none. Such queries %s.", by, counted(lacking, "query has|queries have"), fallback
             )
 
-    def _warn_of_empty_splits(self, filled: set[str | None]) -> None:
+    def _warn_of_empty_splits(self, filled: set[str | None], kept: int) -> None:
         if empty := [name for name in self.rule.shares if name not in filled]:
             cause = {
                 None: "Near copies and a dialogue's turns stay together, and too few groups are left",
                 "time": "Queries of one moment stay together, and too few moments are left",
                 "tool": "Too few tools are called apart from the rest; --ignore-tool removes one that is everywhere",
             }.get(self.rule.by, f"Too few groups by {self.rule.by} stand apart from the rest")
+            if kept:
+                cause = "Earlier queries keep their splits, unless you add --fresh-splits"
             log.warning("No query fell into %s. %s.", " or ".join(empty), cause)
