@@ -63,7 +63,7 @@ def prepare():
 
     families = near(np.zeros((len(names), 384), dtype=np.float32), 1)
     tool_vectors = near(families[np.arange(options.tools) // 3], 0.4)
-    cache = Embedder(MODEL, ModelOptions(cache_dir=work / "cache")).cache
+    cache = Embedder(MODEL, ModelOptions(cache_dir=work / "cache"), may_quantise=True).cache
     sides = {
         "document": (list(map(tb.render, tools)), tool_vectors),
         "query": (queries, near(tool_vectors[answers], 1.5)),

@@ -13,8 +13,8 @@ measure(*OURS, "convert", *(options.data / name for name in MIX), "--out", mix)
 
 with tempfile.TemporaryDirectory() as scratch:
     os.environ["TOOLRET_BEIR_CACHE"] = scratch
-    prepare = f"from toolret_beir.models.embedding.embedder import Embedder; Embedder({MODEL!r}).runtime"
-    preparation = measure(sys.executable, "-c", prepare)
+    embedder = "from toolret_beir.models.embedding.embedder import Embedder"
+    preparation = measure(sys.executable, "-c", f"{embedder}; Embedder({MODEL!r}, may_quantise=True).runtime")
 
     def ours(cache, *flags):
         return measure(*OURS, "mine-negatives", mix, "--cache-dir", Path(scratch, cache), *flags)
@@ -24,6 +24,7 @@ with tempfile.TemporaryDirectory() as scratch:
         "sentence-transformers": peer,
         "ours, empty cache": ours("compact"),
         "ours, empty cache, --view raw": ours("raw", "--view", "raw"),
+        "ours, empty cache, --precision fp32": ours("fp32", "--precision", "fp32"),
         "ours, warm cache": ours("compact"),
     }
 

@@ -44,7 +44,13 @@ class ModelOptions(EndpointOptions):
     max_length: MaxLength = None
     trust_remote_code: TrustRemoteCode = False
     backend: Annotated[
-        str, Flag("The fastest faithful runtime, or torch in full precision.", choices=("auto", "torch"))
+        str, Flag("The fastest runtime, or plain torch, by default in fp32.", choices=("auto", "torch"))
+    ] = "auto"
+    precision: Annotated[
+        str,
+        Flag(
+            "The model's arithmetic. Only in mining may auto be int8.", choices=("auto", "fp32", "bf16", "fp16", "int8")
+        ),
     ] = "auto"
     scheduler: Annotated[str | None, Flag("Embed on the Dask cluster at this address.", "ADDRESS")] = None
     cache_dir: CacheDir = None
@@ -53,11 +59,13 @@ class ModelOptions(EndpointOptions):
         super().__post_init__()
         local = (
             name
-            for name in ("max_length", "backend", "scheduler")
+            for name in ("max_length", "backend", "precision", "scheduler")
             if getattr(self, name) != getattr(ModelOptions, name)
         )
         if self.embeds_on_a_server and (name := next(local, None)):
             raise UsageError(f"--{name.replace('_', '-')} is for a model that runs here. Leave it or --endpoint out.")
+        if self.backend == "torch" and self.precision == "int8":
+            raise UsageError("--backend torch cannot run in int8. Leave one out.")
 
     @property
     def embeds_on_a_server(self) -> bool:

@@ -113,7 +113,8 @@ def _first_stage(options: EvaluateOptions, dataset: Dataset, query_ids: list[str
                 f"{options.run} holds only {counted(depth, 'tool')} a query. Lower --top-k and --cutoffs."
             )
         return run
-    with Embedder(options.retriever, options) if options.is_dense else nullcontext() as embedder:
+    texts = len(dataset.tools) + len(dataset.queries)
+    with Embedder(options.retriever, options, texts=texts) if options.is_dense else nullcontext() as embedder:
         return retrieve(
             dataset,
             [dataset.queries[query_id] for query_id in query_ids],

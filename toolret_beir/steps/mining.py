@@ -101,7 +101,7 @@ def mine_negatives(options: MineOptions) -> MineResult:
     counts = {split: len(ids) for split, ids in splits.items()}
 
     with _open_judge(options, queries, tools) as judge:
-        with Embedder(options.model, options) as embedder:
+        with Embedder(options.model, options, texts=len(tools) + len(dataset.queries), may_quantise=True) as embedder:
             view = choose_view(options.view, embedder.model, "compact", dataset.manifest.settings_of(options.set))
             ranker, false_negatives = _ranker_and_filter(options, embedder, queries, tools, view)
         scorer = _pair_scorer(teacher, options, queries, tools, view) if teacher else None

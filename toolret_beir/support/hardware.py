@@ -30,3 +30,7 @@ def cpu_flags() -> frozenset[str]:
 
 def cpu_has_bf16() -> bool:
     return bool(cpu_flags() & {"avx512_bf16", "amx_bf16"})
+
+
+def cpu_has_vnni() -> bool:
+    return bool(cpu_flags() & {"avx512_vnni", "avx_vnni", "amx_int8"})

@@ -9,7 +9,7 @@ from typing import Any
 from distributed import Client, KilledWorker, WorkerPlugin, as_completed, get_worker
 
 from toolret_beir.core.errors import ToolretError, first_line
-from toolret_beir.models.embedding.local import local_runtime
+from toolret_beir.models.embedding.local import RuntimeRequest, local_runtime
 from toolret_beir.models.embedding.vectors import Runtime, Shard, Vectors
 from toolret_beir.models.files import ModelFiles, find_model
 from toolret_beir.support.files import digest
@@ -28,9 +28,9 @@ class _ModelOnWorker(WorkerPlugin):  # type: ignore[misc]
 
     idempotent = True
 
-    def __init__(self, model: ModelFiles, max_length: int | None, backend: str) -> None:
-        self.name = f"toolret-beir-{digest(model.fingerprint, max_length, backend, model.trust_remote_code)}"
-        self.model, self.max_length, self.backend = replace(model), max_length, backend
+    def __init__(self, model: ModelFiles, request: RuntimeRequest) -> None:
+        self.name = f"toolret-beir-{digest(model.fingerprint, request, model.trust_remote_code)}"
+        self.model, self.request = replace(model), request
         shipped = model.files if model.revision is None or model.size <= _LARGEST_SHIPMENT else []
         self.contents = {path.relative_to(model.folder).as_posix(): path.read_bytes() for path in shipped}
         self._runtime: Runtime | None = None
@@ -44,7 +44,7 @@ class _ModelOnWorker(WorkerPlugin):  # type: ignore[misc]
                     (model.folder / name).write_bytes(content)
             else:
                 model = find_model(f"{self.model.name}@{self.model.revision}", self.model.trust_remote_code)
-            self._runtime = local_runtime(model, self.max_length, self.backend)
+            self._runtime = local_runtime(model, self.request)
         return self._runtime
 
 
@@ -59,7 +59,7 @@ def _worker_embed(plugin: str, position: int, shard: Shard) -> tuple[int, Vector
 
 
 class ClusterRuntime:
-    def __init__(self, address: str, model: ModelFiles, max_length: int | None, backend: str) -> None:
+    def __init__(self, address: str, model: ModelFiles, request: RuntimeRequest) -> None:
         self.address = address
         try:
             self.client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
@@ -69,7 +69,7 @@ class ClusterRuntime:
             if not self.client.nthreads():
                 log.info("Waiting for a worker to join %s", address)
                 self.client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
-            plugin = _ModelOnWorker(model, max_length, backend)
+            plugin = _ModelOnWorker(model, request)
             self.client.register_plugin(plugin)
             self.plugin = plugin.name
             asked = [

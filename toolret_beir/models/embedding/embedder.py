@@ -11,7 +11,7 @@ from toolret_beir.core.errors import ToolretError, require_extra
 from toolret_beir.core.records import Query
 from toolret_beir.core.wording import counted
 from toolret_beir.models.cache_entries import mark_used, vectors_home
-from toolret_beir.models.embedding.local import local_runtime
+from toolret_beir.models.embedding.local import RuntimeRequest, local_runtime
 from toolret_beir.models.embedding.prompts import model_prompts
 from toolret_beir.models.embedding.served_runtime import TEXTS_PER_REQUEST, ServedModel, ServedRuntime
 from toolret_beir.models.embedding.vector_cache import VectorCache, text_keys
@@ -23,14 +23,25 @@ from toolret_beir.support.progress import track
 
 SHARD_TEXTS = 512
 
+_FEW_TEXTS = 500
 _INSTRUCTION_SLOT = "{instruction}"
 
 
 class Embedder:
     """Gives unit vectors, from the cache where it can. Use it as a context manager."""
 
-    def __init__(self, model: StrPath, options: ModelOptions | None = None) -> None:
+    def __init__(
+        self,
+        model: StrPath,
+        options: ModelOptions | None = None,
+        *,
+        texts: int | None = None,
+        may_quantise: bool = False,
+    ) -> None:
+        """`texts` is the size of the job, if that is known."""
         self.options = options = options or ModelOptions()
+        is_small = texts is not None and texts < _FEW_TEXTS
+        self._request = RuntimeRequest(options.max_length, options.backend, options.precision, may_quantise, is_small)
         if options.scheduler is not None:
             require_extra("distributed", "dask")
         self._cleanup = ExitStack()
@@ -54,10 +65,10 @@ class Embedder:
         if self._served:
             return self._served
         if self.options.scheduler is None:
-            return local_runtime(self.model, self.options.max_length, self.options.backend)
+            return local_runtime(self.model, self._request)
         from toolret_beir.models.embedding.cluster import ClusterRuntime
 
-        cluster = ClusterRuntime(self.options.scheduler, self.model, self.options.max_length, self.options.backend)
+        cluster = ClusterRuntime(self.options.scheduler, self.model, self._request)
         self._cleanup.callback(cluster.close)
         return cluster
 

@@ -10,7 +10,7 @@ import numpy as np
 from toolret_beir.models.embedding.vectors import Shard, Vectors, batches_by_length
 from toolret_beir.support.telemetry import silence_openvino_telemetry
 
-GRAPH, TOKENIZER = "model.xml", "tokenizer.json"
+GRAPH, INT8_GRAPH, TOKENIZER = "model.xml", "model-int8.xml", "tokenizer.json"
 
 # Larger batches measured no faster, and leave a core idle for longer at the end of a shard.
 _TOKENS_PER_BATCH = 1024
@@ -24,8 +24,10 @@ def import_openvino() -> Any:
 
 
 class OpenVinoRuntime:
-    def __init__(self, folder: Path, precision: str) -> None:
-        self.folder, self.precision = folder, precision
+    def __init__(self, folder: Path, floats: str, *, int8: bool = False) -> None:
+        """With `int8`, `floats` is the precision of all but the linear layers."""
+        self.folder, self._floats = folder, floats
+        self.precision, self._graph = ("int8", folder / INT8_GRAPH) if int8 else (floats, folder / GRAPH)
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -36,16 +38,19 @@ class OpenVinoRuntime:
     @cached_property
     def _requests(self) -> Any:
         openvino = import_openvino()
-        options = {"PERFORMANCE_HINT": "THROUGHPUT", "INFERENCE_PRECISION_HINT": self.precision.replace("fp", "f")}
+        options = {"PERFORMANCE_HINT": "THROUGHPUT", "INFERENCE_PRECISION_HINT": self._floats.replace("fp", "f")}
         # Pinned threads would make two runs on one machine fight over the same cores.
         options["ENABLE_CPU_PINNING"] = "NO"
-        return openvino.AsyncInferQueue(openvino.Core().compile_model(self.folder / GRAPH, "CPU", options))
+        return openvino.AsyncInferQueue(openvino.Core().compile_model(self._graph, "CPU", options))
 
     def embed(self, shards: Sequence[Shard]) -> Iterator[tuple[int, Vectors]]:
         return enumerate(map(self._encode, shards))
 
+    def tokens(self, texts: list[str]) -> list[list[int]]:
+        return [item.ids for item in self._tokenizer.encode_batch_fast(texts)]
+
     def _encode(self, shard: Shard) -> Vectors:
-        tokens = [item.ids for item in self._tokenizer.encode_batch_fast([shard.prompt + text for text in shard.texts])]
+        tokens = self.tokens([shard.prompt + text for text in shard.texts])
         vectors: list[Any] = [None] * len(tokens)
 
         def collect(request: Any, rows: list[int]) -> None:

@@ -17,7 +17,7 @@ from toolret_beir.models.embedding.torch_runtime import encode, load_embedder
 from toolret_beir.models.embedding.vectors import Shard
 from toolret_beir.models.files import ModelFiles
 from toolret_beir.support.files import digest, locked, write_json
-from toolret_beir.support.hardware import cpu_has_bf16
+from toolret_beir.support.hardware import cpu_has_bf16, cpu_has_vnni
 from toolret_beir.support.progress import log
 
 _OUTCOME_FILE = "verdict.json"
@@ -40,29 +40,32 @@ class Preparation(msgspec.Struct):
     obstacle: str | None = None
 
 
-def tuned_runtime(model: ModelFiles, max_length: int | None) -> OpenVinoRuntime | None:
-    """The tuned runtime, or None, with a notice, for a model that it cannot take."""
+def prepared_folder(model: ModelFiles, max_length: int | None) -> Path | None:
+    """Where the converted model is or would be, if OpenVINO is installed."""
     try:
         version = importlib.metadata.version("openvino")
     except importlib.metadata.PackageNotFoundError:
-        outcome = Preparation(obstacle="OpenVINO is not installed")
-    else:
-        folder = converted_home() / digest(model.fingerprint, max_length, version, cpu_has_bf16())
-        with locked(folder.with_suffix(".lock")):
-            outcome = _stored_preparation(folder) or _prepare(model, max_length, folder)
-            mark_used(folder, model)
-        if outcome.precision:
-            return OpenVinoRuntime(folder, outcome.precision)
-    log.warning("%s runs on plain sentence-transformers, which is slower: %s.", model.name, outcome.obstacle)
-    return None
+        return None
+    return converted_home() / digest(model.fingerprint, max_length, version, cpu_has_bf16(), cpu_has_vnni())
 
 
-def _stored_preparation(folder: Path) -> Preparation | None:
+def is_prepared(folder: Path) -> bool:
+    return stored_preparation(folder / _OUTCOME_FILE, GRAPH) is not None
+
+
+def prepare(model: ModelFiles, max_length: int | None, folder: Path) -> Preparation:
+    with locked(folder.with_suffix(".lock")):
+        outcome = stored_preparation(folder / _OUTCOME_FILE, GRAPH) or _prepare(model, max_length, folder)
+        mark_used(folder, model)
+    return outcome
+
+
+def stored_preparation(path: Path, graph: str) -> Preparation | None:
     try:
-        outcome = msgspec.json.decode((folder / _OUTCOME_FILE).read_bytes(), type=Preparation)
+        outcome = msgspec.json.decode(path.read_bytes(), type=Preparation)
     except (OSError, msgspec.DecodeError):
         return None
-    whole = all((folder / name).is_file() for name in (GRAPH, TOKENIZER, "model.bin"))
+    whole = all(path.with_name(name).is_file() for name in (graph, graph.replace(".xml", ".bin"), TOKENIZER))
     return outcome if whole or outcome.obstacle else None
 
 

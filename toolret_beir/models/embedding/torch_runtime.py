@@ -71,7 +71,7 @@ class TorchRuntime:
 
         with self._loading:
             if slot not in self._loaded:
-                dtype = "float16" if self.precision == "fp16" else "float32"
+                dtype = {"fp16": "float16", "bf16": "bfloat16"}.get(self.precision, "float32")
                 self._loaded[slot] = load_embedder(self.model, self.devices[slot], self.max_length, dtype)
         batch_size = 32 if self.devices[slot] == "cpu" else 128
         while True:

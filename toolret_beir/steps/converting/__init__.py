@@ -215,7 +215,7 @@ def _not_sampled(requests: Mapping[str, Request], size: int, options: ConvertOpt
         return {}
     queries = [Query(id=query_id, text=encodable(requests[query_id].text)) for query_id in sorted(requests)]
     running = ModelOptions(cache_dir=options.cache_dir, **options.values_of(EndpointOptions))
-    with Embedder(options.sample_model, running) as embedder:
+    with Embedder(options.sample_model, running, texts=len(queries)) as embedder:
         kept = set(diverse_sample(embedder.embed_queries(queries), size))
     skip = Skip("not_sampled", f"it is not among the {size} queries of --sample")
     return {query.id: skip for position, query in enumerate(queries) if position not in kept}
