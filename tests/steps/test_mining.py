@@ -112,7 +112,7 @@ def test_instructions_change_the_vectors_and_the_fingerprint(tmp_path):
         "--max-risk 0.2 --no-twins",
         "--judge someone --no-twins",
         "--judge someone --judge-prompt missing.toml",
-        "--endpoint http://127.0.0.1:1/v1",
+        "--judge-endpoint http://127.0.0.1:1/v1",
         "--dry-run",
     ],
 )
