@@ -33,7 +33,7 @@ def time_of_row(row: Row) -> float | None:
     if (value := next(filterfalse(_is_blank, found), None)) is None:
         return None
     if (seconds := unix_seconds(value)) is None:
-        raise Skip("malformed", f"the time {str(value)[:40]!r} is neither ISO, as in 2026-03-31T09:30, nor Unix time")
+        raise Skip("malformed", f"the time {str(value)[:40]!r} is ambiguous or no time; write it as 2026-03-31T09:30")
     return seconds
 
 

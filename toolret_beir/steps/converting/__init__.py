@@ -64,7 +64,7 @@ class ConvertResult:
     excluded: int
     """Queries that `exclude` removed."""
     leaks: int
-    """Held-out queries with a near copy in an earlier split, where the sources brought their own splits."""
+    """Held-out queries with a near copy in an earlier split, under `split_by` or the sources' own splits."""
     changes: dict[str, int]
     """How many records differ from their source, by kind of change."""
     growth: Growth | None = None
