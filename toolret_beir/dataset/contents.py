@@ -43,7 +43,7 @@ class Dataset:
         return tuple(self.tools[tool_id] for tool_id in positives(grades) if tool_id in self.tools)
 
     def requests(self) -> list[Request]:
-        """Each query, in order, with its positives in any split."""
+        """Each query, in order, with its positives in the last split that has it."""
         grades = {query_id: grades for qrels in self.qrels.values() for query_id, grades in qrels.items()}
         return [Request(query.text, self.tools_of(grades.get(query.id, {}))) for query in self.queries.values()]
 

@@ -9,7 +9,7 @@ import msgspec
 
 from toolret_beir.core.literals import strings_in
 from toolret_beir.core.private_text import KINDS, NOT_FOUND, key_kinds, private_spans, redact, with_its_name
-from toolret_beir.core.records import Query
+from toolret_beir.core.records import Place, Query
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 
@@ -80,7 +80,7 @@ def describe(found: list[PrivateText]) -> str:
 
 
 def _first_place(query: Query) -> str:
-    match msgspec.to_builtins(query.metadata.get("sources")):
-        case [{"file": file, "row": row}, *_]:
+    match query.metadata.get("sources"):
+        case [Place(file=file, row=row) | {"file": file, "row": row}, *_]:
             return redact(f"{file}, row {row}")
     return redact(f"the query {query.id}")

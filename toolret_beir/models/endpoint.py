@@ -9,7 +9,7 @@ from toolret_beir.core.errors import ToolretError, UsageError, first_line
 from toolret_beir.models.options import EndpointOptions
 
 _SECONDS_FOR_A_REPLY = 120.0
-# llama.cpp and Ollama report a text that is too long as a fault of their own.
+# Some servers, such as llama.cpp, report a text that is too long as a fault of their own.
 _TOO_LONG = re.compile(r"too (large|long)|context (length|size)")
 
 

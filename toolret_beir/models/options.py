@@ -57,13 +57,10 @@ class ModelOptions(EndpointOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        local = (
-            name
-            for name in ("max_length", "backend", "precision", "scheduler")
-            if getattr(self, name) != getattr(ModelOptions, name)
-        )
-        if self.embeds_on_a_server and (name := next(local, None)):
-            raise UsageError(f"--{name.replace('_', '-')} is for a model that runs here. Leave it or --endpoint out.")
+        for name in ("max_length", "backend", "precision", "scheduler"):
+            option = self.declared()[name]
+            if self.embeds_on_a_server and getattr(self, name) != option.parameter.default:
+                raise UsageError(f"--{option.key} is for a model that runs here. Leave it or --endpoint out.")
         if self.backend == "torch" and self.precision == "int8":
             raise UsageError("--backend torch cannot run in int8. Leave one out.")
 

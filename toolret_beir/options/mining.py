@@ -40,10 +40,11 @@ class JudgeOptions(EndpointOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.judge is not None:
+            # Each checks itself, so a mistake shows before any work.
             self.read_judge_prompt()
             self.judge_server()
         elif needless := next((name for name in _NEED_A_JUDGE if getattr(self, name)), None):
-            raise UsageError(f"--{needless.replace('_', '-')} needs --judge MODEL.")
+            raise UsageError(f"--{self.declared()[needless].key} needs --judge MODEL.")
 
     def judge_server(self) -> EndpointOptions:
         return EndpointOptions(

@@ -93,8 +93,17 @@ def push(options: PushOptions) -> PushResult:
             _keep(folder, stage_dir)
 
     kept_at = str(stage_dir) if stage_dir else None
-    result = PushResult(options.repo, options.dry_run, files, size, layout.rows, keys_found, kept_at)
-    result = replace(result, private_text=count_kinds(private), withheld_metadata=tuple(withheld))
+    result = PushResult(
+        options.repo,
+        options.dry_run,
+        files,
+        size,
+        layout.rows,
+        keys_found,
+        kept_at,
+        private_text=count_kinds(private),
+        withheld_metadata=tuple(withheld),
+    )
     if commit is None:
         return result
     url = f"{remote.api.endpoint}/datasets/{options.repo}"

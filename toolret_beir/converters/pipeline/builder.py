@@ -1,7 +1,6 @@
 """From merged queries to a dataset in memory."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -66,12 +65,12 @@ class DatasetBuilder:
     def _restore(self, query: MergedQuery, old: Member, rule: SplitRule) -> dict[Sighting, Skip]:
         """Put a query back as it was. Returns the rows that would tie it to another split."""
         skip = Skip("straddles_splits", f"the query is in {old.split}, and by {rule.by} this row belongs elsewhere")
-        kept = [part for part in query.parts if not brings_new_groups(MergedQuery.of(query.id, [part]), old, rule)]
-        if kept:
+        tying = {part: skip for part in query.parts if brings_new_groups(MergedQuery.of(query.id, [part]), old, rule)}
+        if kept := [part for part in query.parts if part not in tying]:
             self.merged[query.id] = replace(MergedQuery.of(query.id, kept), split=old.split)
         else:
             del self.merged[query.id]
-        return dict.fromkeys(sorted(set(query.parts).difference(kept), key=attrgetter("first")), skip)
+        return tying
 
     def dataset(self) -> Dataset:
         """This empties `merged` and the sources as it goes, since two copies of the queries might not fit."""

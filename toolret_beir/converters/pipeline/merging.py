@@ -64,8 +64,9 @@ class MergedQuery(Member, kw_only=True):
         examples = [part.example for part in self.parts]
         withdrawn = _withdrawn(examples)
         for example in examples:
-            stays = example.split and (example.id or is_test_set(example.split))
-            grades = by_split.setdefault((stays and example.split) or self.split, {})
+            own = example.split
+            split = own if own and (example.id or is_test_set(own)) else self.split
+            grades = by_split.setdefault(split, {})
             for tool, grade in example.labels.items():
                 if tool not in withdrawn:
                     grades[tool.id] = max(grade, grades.get(tool.id, grade))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from toolret_beir.converters.formats.base import Context, Example, Outcome, Row, Skip, as_object
@@ -122,10 +123,9 @@ class Source:
         self.sightings.keep(lambda sighting: sighting not in reasons)
 
     def drop_unclaimed_rows(self) -> None:
-        for rows in self.context.pending.values():
-            for pending in rows:
-                if pending.skip or not pending.claims:
-                    self.skip(pending.origin, pending.skip or pending.if_unclaimed)
+        for pending in chain.from_iterable(self.context.pending.values()):
+            if pending.skip or not pending.claims:
+                self.skip(pending.origin, pending.skip or pending.if_unclaimed)
 
     def place(self, origin: Origin, turn: int | None = None) -> Place:
         file, row = divmod(origin, _ROWS_PER_FILE)

@@ -79,7 +79,7 @@ def _compiled() -> tuple[Any, list[tuple[Any, str]]]:
 
     shapes = [*_OURS, *_of_detect_secrets()]
     options = re2.Options()
-    options.max_mem = 2**26  # With less, the joint pattern falls back to a much slower engine.
+    options.max_mem = 2**26  # Out of memory, RE2 falls back to a slower engine.
     any_key = re2.compile("|".join(f"(?:{shape})" for shape, _ in shapes).encode(), options)
     return any_key, [(re2.compile(shape.encode()), kind) for shape, kind in shapes]
 

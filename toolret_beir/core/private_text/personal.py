@@ -109,11 +109,11 @@ def _introduced_numbers(text: str) -> Iterator[Span]:
 
 def _international_phones(text: str) -> Iterator[Span]:
     for match in _INTERNATIONAL_PHONE.finditer(text):
-        from phonenumbers import Leniency, PhoneNumberMatcher
-
         if bare := re.match(r"\+ *\d{10,15}(?!\.?\d)", match[0]):
             yield match.start(), match.start() + bare.end(), "phone"
         elif not re.match(r"\+\d{1,3}\.\d{4,8}(?![\d.])", match[0]):  # A latitude.
+            from phonenumbers import Leniency, PhoneNumberMatcher
+
             for found in PhoneNumberMatcher(match[0], None, Leniency.POSSIBLE):
                 yield match.start() + found.start, match.start() + found.end, "phone"
 

@@ -74,10 +74,11 @@ class Embedder:
 
     @cached_property
     def cache(self) -> VectorCache:
-        name = digest(self.model.fingerprint, self.options.max_length, self.runtime.precision)
         if self._served:
             # Some servers answer to any name, so a name alone does not tell two models apart.
             name = digest(self._served.model, self._served.endpoint.shown_url)
+        else:
+            name = digest(self.model.fingerprint, self.options.max_length, self.runtime.precision)
         mark_used(folder := vectors_home(self.options.cache_dir) / name, self.model)
         return VectorCache(folder)
 
