@@ -357,3 +357,12 @@ def test_an_old_query_that_another_group_repeats_moves_nobody(tmp_path, by, own,
     assert (after.splits, after.reasons) == (before.splits | {"Quite new": own}, [(41, "straddles_splits")])
     assert {len(splits) for splits in splits_by(after, after.answers).values()} == {1}
     assert snapshot(after.folder) == snapshot(convert_rows(tmp_path, rows).folder)
+
+
+def test_a_traces_own_time_does_not_stand_in_for_a_missing_column(tmp_path):
+    asked, called = dialogue("Rain?")["messages"]
+    generation = {"type": "GENERATION", "traceId": "t", "startTime": "2026-01-05T09:00:00Z", "output": called}
+    rows = [generation | {"input": {"messages": [asked], "tools": [WEATHER]}}]
+    with pytest.raises(tb.ToolretError, match="no query has a 'user'"):
+        convert_rows(tmp_path, rows, split_by="user")
+    assert list(convert_rows(tmp_path, rows, split_by="time").splits) == ["Rain?"]

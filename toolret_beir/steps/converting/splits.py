@@ -92,7 +92,7 @@ class Splitter:
             lacking = sum(served.isdisjoint(query.tools) for query in queries)
             fallback, remedy = "are grouped by tool", "Pass the servers' catalogues, or use --split-by tool."
         else:
-            lacking = sum(query.time is None and not query.groups for query in queries)
+            lacking = sum(query.time is None if by == "time" else not query.groups for query in queries)
             columns = {
                 name: None for source in builder.sources for table in source.tables for name in table.first_record
             }
