@@ -4,43 +4,62 @@ import numpy as np
 import pytest
 import torch
 from sentence_transformers import CrossEncoder, SentenceTransformer
+from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 import toolret_beir as tb
 from tests.helpers.samples import MINILM, Converted, cli, convert_rows, read_jsonl, snapshot
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.embedding.openvino_runtime import OpenVinoRuntime
 from toolret_beir.training import running
-from toolret_beir.training.embedder import MaskedContrastiveLoss
+from toolret_beir.training.contrastive import HIDDEN, NEGATIVE, POSITIVE, MaskedContrastiveLoss
+from toolret_beir.training.embedder import PooledTools
 
 TEXTS = ["Will it rain?", "get daily forecast. Forecasts highs and lows."]
 
 
-def test_a_querys_own_positive_is_never_used_against_it():
-    def loss(known_positives):
-        queries, tools = torch.eye(3)[[0, 0]], torch.eye(3)[[0, 0]]
-        features = [{"sentence_embedding": vectors} for vectors in (queries, tools, torch.eye(3)[[1, 2]])]
-        return float(
-            MaskedContrastiveLoss(lambda same: same, known_positives)(
-                features, torch.tensor([[0, 10, 20], [1, 11, 21]])
-            )
-        )
+def test_a_hidden_tool_adds_nothing_to_the_loss():
+    def loss(other):
+        features = [{"sentence_embedding": torch.eye(3)[rows]} for rows in ([0, 0], [0, 0, 1])]
+        labels = torch.tensor([[POSITIVE, other, NEGATIVE], [other, POSITIVE, NEGATIVE]])
+        return float(MaskedContrastiveLoss(lambda same: same)(features, labels))
 
-    assert loss([{10}, {11}]) == pytest.approx(np.log(2), abs=1e-4)
-    assert loss([{10, 11}, {10, 11}]) == pytest.approx(0, abs=1e-4)
+    assert loss(NEGATIVE) == pytest.approx(np.log(2), abs=1e-4)
+    assert loss(HIDDEN) == pytest.approx(0, abs=1e-4)
 
 
 @pytest.mark.parametrize("num_negatives", [None, 0])
 def test_a_suspect_is_hidden_from_its_query_in_a_batch(built_demo, tiny_embedder, tmp_path, monkeypatch, num_negatives):
-    hidden, forward = [], MaskedContrastiveLoss.forward
+    labelled, labels = {}, PooledTools._labels
 
-    def spy(self, features, labels):
-        hidden.extend(len(self.barred[example]) for example in labels[:, 0].tolist())
-        return forward(self, features, labels)
+    def spy(self, row, tools):
+        labelled[self.job.examples[row["example"]].query.id] = dict(zip(tools, labels(self, row, tools), strict=True))
+        return labels(self, row, tools)
 
-    monkeypatch.setattr(MaskedContrastiveLoss, "forward", spy)
+    monkeypatch.setattr(PooledTools, "_labels", spy)
     tb.train(built_demo, tmp_path / "model", model=tiny_embedder, num_negatives=num_negatives)
-    rows = read_jsonl(built_demo / "negatives" / "mined" / "train.jsonl")
-    assert sorted(hidden) == sorted(1 + len(row["suspects"]) for row in rows) != [1] * len(rows)
+    assert any(HIDDEN in batch.values() for batch in labelled.values())
+    for row in read_jsonl(built_demo / "negatives" / "mined" / "train.jsonl"):
+        batch = labelled[row["query-id"]]
+        expected = {hit["corpus-id"]: HIDDEN for hit in row["suspects"]} | {row["positives"][0]["corpus-id"]: POSITIVE}
+        assert batch == {tool: expected.get(tool, NEGATIVE) for tool in batch}
+
+
+@pytest.mark.parametrize(
+    ("freeze", "learning"), [(None, {"2", "3", "4", "5"}), (0.99, {"5"}), (0, {*"012345", "words"})]
+)
+def test_the_lowest_layers_stay_as_they_are(built_demo, tiny_embedder, tmp_path, freeze, learning):
+    base = AutoModel.from_config(AutoConfig.from_pretrained(tiny_embedder, num_hidden_layers=6))
+    base.save_pretrained(tmp_path / "base")
+    AutoTokenizer.from_pretrained(tiny_embedder).save_pretrained(tmp_path / "base")
+    tb.train(built_demo, tmp_path / "model", model=tmp_path / "base", limit=4, batch_size=2, freeze=freeze)
+    trained = AutoModel.from_pretrained(tmp_path / "model").state_dict()
+    changed = [name for name, weights in base.state_dict().items() if not weights.equal(trained[name])]
+    assert {name.split(".")[2] if name.startswith("encoder") else "words" for name in changed} == learning
+
+
+def test_a_number_of_layers_is_not_a_share(built_demo, tmp_path):
+    with pytest.raises(tb.UsageError, match="share below 1"):
+        tb.train(built_demo, tmp_path / "model", freeze=2)
 
 
 @pytest.mark.slow

@@ -10,12 +10,13 @@ from toolret_beir.options.shared import Directory, Instruction, ModelView, Negat
 from toolret_beir.support.files import StrPath
 
 _DEFAULTS: dict[str, dict[str, Any]] = {
-    "embedder": {"model": DEFAULT_MODEL, "num_negatives": 2, "batch_size": 32, "learning_rate": 1e-4},
+    "embedder": {"model": DEFAULT_MODEL, "num_negatives": 2, "batch_size": 32, "learning_rate": 1e-4, "freeze": 1 / 3},
     "reranker": {
         "model": "cross-encoder/ms-marco-MiniLM-L6-v2",
         "num_negatives": 10,
         "batch_size": 4,
         "learning_rate": 2e-5,
+        "freeze": 0.0,
     },
 }
 
@@ -52,6 +53,17 @@ class Hyperparameters(Options):
     learning_rate: Annotated[float | None, Flag("Default: 1e-4; for a reranker, 2e-5.", least=1e-12)] = None
     max_length: MaxLength = None
     seed: Annotated[int, Flag("The seed of every random choice.", least=0)] = 0
+    freeze: Annotated[
+        float | None,
+        Flag(
+            "The share of layers, from below, that do not learn. Default: a third; for a reranker, 0.", "SHARE", least=0
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.freeze is not None and self.freeze >= 1:
+            raise UsageError(f"--freeze is a share below 1, such as 0.5, not {self.freeze:g}.")
 
 
 @dataclass(frozen=True)

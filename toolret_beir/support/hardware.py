@@ -1,5 +1,6 @@
 """What this machine can compute with. Asking is cheap, so that a run served from the cache never imports torch."""
 
+import ctypes
 import platform
 import shutil
 from functools import cache
@@ -34,3 +35,9 @@ def cpu_has_bf16() -> bool:
 
 def cpu_has_vnni() -> bool:
     return bool(cpu_flags() & {"avx512_vnni", "avx_vnni", "amx_int8"})
+
+
+def release_freed_memory() -> None:
+    """glibc keeps what was freed, and after blocks of many sizes that can be more than what is in use."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

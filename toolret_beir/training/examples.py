@@ -31,6 +31,7 @@ class TrainingJob:
     learning_rate: float
     max_length: int | None
     seed: int
+    freeze: float
 
 
 def training_examples(

@@ -11,14 +11,16 @@ from typing import Any
 import torch
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
-from toolret_beir.support.hardware import cpu_has_bf16, gpus
+from toolret_beir.support.hardware import cpu_has_bf16, gpus, release_freed_memory
 from toolret_beir.support.progress import log, track, without_transformers_bars
 from toolret_beir.training.embedder import embedder_trainer
 from toolret_beir.training.examples import TrainingJob
+from toolret_beir.training.freezing import freeze_lowest_layers
 from toolret_beir.training.reranker import reranker_trainer
 
 SECONDS_BETWEEN_CHECKPOINTS = 60.0
 
+_STEPS_BETWEEN_RELEASES = 4
 _WHOLE = "whole"
 _TRAINERS = {"embedder": embedder_trainer, "reranker": reranker_trainer}
 
@@ -44,7 +46,7 @@ def _trainer_arguments(job: TrainingJob, checkpoints: Path) -> dict[str, Any]:
     }
 
 
-def tune_for_cpu(model: Any) -> None:
+def tune_for_cpu(model: Any, *, bf16: bool) -> None:
     """Halve the time of a step on a CPU. The saved model's configuration does not change."""
     # Drawing dropout masks takes a third of a step.
     for module in model.modules():
@@ -52,11 +54,11 @@ def tune_for_cpu(model: Any) -> None:
             module.p = 0.0
     if (network := model.transformers_model) is None:
         return
-    # The fused attention kernel has a slow backward pass.
-    network.set_attn_implementation("eager")
+    if bf16:  # The fused attention kernel needs less memory, but in bf16 its backward pass is slow.
+        network.set_attn_implementation("eager")
     # A dense gradient would be as large as the vocabulary for each small pass, rather than once for the step.
     words = network.get_input_embeddings()
-    if isinstance(words, torch.nn.Embedding) and network.get_output_embeddings() is None:
+    if isinstance(words, torch.nn.Embedding) and words.weight.requires_grad and network.get_output_embeddings() is None:
         words.sparse = True
         words.weight.register_post_accumulate_grad_hook(_make_dense)  # type: ignore[no-untyped-call]
 
@@ -78,6 +80,8 @@ class _ProgressAndCheckpoints(TrainerCallback):  # type: ignore[misc]
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.advance(1)
+        if state.global_step % _STEPS_BETWEEN_RELEASES == 0 or state.global_step == state.max_steps:
+            release_freed_memory()
         control.should_save = time.monotonic() - self.saved >= SECONDS_BETWEEN_CHECKPOINTS
 
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
@@ -98,7 +102,9 @@ def fit(kind: str, job: TrainingJob, checkpoints: Path) -> tuple[Any, int, int]:
         trainer = _TRAINERS[kind](job, _trainer_arguments(job, checkpoints))
         trainer.remove_callback(PrinterCallback)
         trainer.add_callback(_ProgressAndCheckpoints(stack))
+        if trainer.model.transformers_model is not None:
+            freeze_lowest_layers(trainer.model.transformers_model, job.freeze)
         if not gpus():
-            tune_for_cpu(trainer.model)
+            tune_for_cpu(trainer.model, bf16=trainer.args.bf16)
         trainer.train(resume_from_checkpoint=str(checkpoints / f"checkpoint-{resumed_at}") if resumed_at else None)
     return trainer.model, trainer.state.global_step, resumed_at
