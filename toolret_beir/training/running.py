@@ -1,5 +1,6 @@
 """Running a trainer: its settings, its progress, and resuming it."""
 
+import os
 import shutil
 import sys
 import time
@@ -47,7 +48,10 @@ def _trainer_arguments(job: TrainingJob, checkpoints: Path) -> dict[str, Any]:
 
 
 def tune_for_cpu(model: Any, *, bf16: bool) -> None:
-    """Halve the time of a step on a CPU. The saved model's configuration does not change."""
+    """Save time and memory in a step on a CPU. The saved model's configuration does not change."""
+    # oneDNN keeps a kernel for each shape that it meets, and few shapes come again.
+    for cache_size in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache_size, "64")
     # Drawing dropout masks takes a third of a step.
     for module in model.modules():
         if isinstance(module, torch.nn.Dropout):
