@@ -12,8 +12,8 @@ from toolret_beir.support.telemetry import silence_openvino_telemetry
 
 GRAPH, INT8_GRAPH, TOKENIZER = "model.xml", "model-int8.xml", "tokenizer.json"
 
-# Larger batches measured no faster, and leave a core idle for longer at the end of a shard.
-_TOKENS_PER_BATCH = 1024
+# Larger batches measured slower: they pad more, and leave a core idle for longer at the end of a shard.
+_TOKENS_PER_BATCH = 512
 
 
 def import_openvino() -> Any:
