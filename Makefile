@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 DEV_INSTALLED := .venv/.dev-installed
+# The pinned versions were tested on Linux on x86-64. Some have no wheel for other machines.
+PINS := $(if $(findstring Linux x86_64,$(shell uname -sm)),-c constraints.txt)
 # pip does not compile an editable install, and Python may be told not to save bytecode.
 COMPILE := $(BIN)/python -m compileall -q toolret_beir
 
@@ -33,11 +35,11 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet -c constraints.txt -e .
+	$(BIN)/pip install --quiet $(PINS) -e .
 	$(COMPILE)
 	touch $@
 
 $(DEV_INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	$(BIN)/pip install --quiet $(PINS) -e '.[dev]'
 	$(COMPILE)
 	touch $@ $(INSTALLED)

@@ -19,7 +19,7 @@ from toolret_beir.models.options import ModelOptions
 
 BARE = """
 import sys, numpy
-from toolret_beir.retrieval.dense import import_faiss
+from toolret_beir.retrieval.neighbours import import_faiss
 index = import_faiss().IndexFlatIP(384)
 index.add(numpy.load(sys.argv[1]))
 index.search(numpy.load(sys.argv[2]), int(sys.argv[3]))

@@ -33,6 +33,7 @@ arguments = parser(__doc__)
 arguments.add_argument("--arms", nargs="+", choices=ARMS, default=ARMS[:4])
 arguments.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
 arguments.add_argument("--learning-rate", type=float)
+arguments.add_argument("--freeze", type=float)
 arguments.add_argument("--test", action="store_true")
 options = arguments.parse_args()
 logging.basicConfig(level=logging.WARNING)
@@ -60,7 +61,7 @@ def store_peer_negatives():
 
 
 def run_name(arm, seed):
-    return f"{arm}-{seed}" + (f"-{options.learning_rate}" if options.learning_rate else "")
+    return "-".join(map(str, (arm, seed, options.learning_rate, options.freeze)))
 
 
 def trained(arm, seed):
@@ -74,7 +75,7 @@ def trained(arm, seed):
             miner = trained("ours", seed) if arm == "second_round" else MODEL
             tb.mine_negatives(mix, split="train", set=arm, model=miner, **MINED_ARMS[arm])
         negatives = {"num_negatives": 0} if arm == "no_negatives" else {"set": arm}
-        tb.train(mix, out, seed=seed, learning_rate=options.learning_rate, **negatives)
+        tb.train(mix, out, seed=seed, learning_rate=options.learning_rate, freeze=options.freeze, **negatives)
     return out
 
 

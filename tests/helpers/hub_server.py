@@ -88,6 +88,7 @@ class HubServer(LoopbackServer):
             constants, "HUGGINGFACE_CO_URL_TEMPLATE", self.url + "/{repo_id}/resolve/{revision}/{filename}"
         )
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(cache / "hub"))
+        monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(cache / "assets"))
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
         monkeypatch.setattr(hf_api.api, "endpoint", self.url)
         monkeypatch.setattr(datasets.config, "HF_ENDPOINT", self.url)
@@ -182,7 +183,9 @@ class HubServer(LoopbackServer):
             "sha": sha,
             "private": repo.private,
             "gated": "auto" if repo.gated else False,
-            "siblings": [{"rfilename": path} for path in files],
+            "siblings": [
+                {"rfilename": path, "blobId": hashlib.sha1(content).hexdigest()} for path, content in files.items()
+            ],
             "cardData": yaml.safe_load(card.split("---\n")[1]) if card.startswith("---\n") else None,
         }
 

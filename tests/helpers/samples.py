@@ -1,15 +1,20 @@
 """Small model-written records in the real schemas, and helpers to read what comes out."""
 
+import importlib.util
+import io
 import json
 import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
 import toolret_beir as tb
 from toolret_beir.cli import app
+from toolret_beir.support.hardware import gpus
 
 ROOT = Path(__file__).parents[2]
 MIX = ("toolace", "apigen", "toolbench")
@@ -17,6 +22,11 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 E5 = "intfloat/e5-small-v2"
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+needs_openvino = pytest.mark.skipif(
+    importlib.util.find_spec("openvino") is None or bool(gpus()), reason="needs an x86 processor, and no GPU"
+)
 
 
 def shared(name=""):
@@ -54,6 +64,12 @@ def write_beir(folder, tools, queries, qrels):
         lines = ["\t".join(map(str, label)) + "\n" for label in [("query-id", "corpus-id", "score"), *labels]]
         (folder / "qrels" / f"{split}.tsv").write_text("".join(lines))
     return folder
+
+
+def parquet(*rows):
+    content = io.BytesIO()
+    pq.write_table(pa.Table.from_pylist(list(rows)), content)
+    return content.getvalue()
 
 
 def read_jsonl(path):

@@ -2,20 +2,14 @@ import io
 import json
 import sys
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
+from huggingface_hub import constants
 
 import toolret_beir as tb
-from tests.helpers.samples import apigen_row, cli, convert
+from tests.helpers.hub_server import Fault
+from tests.helpers.samples import apigen_row, cli, convert, parquet, snapshot
 from toolret_beir.hub.reading import HubRepo
 from toolret_beir.sources.known import KNOWN_SOURCES
-
-
-def parquet(*rows):
-    content = io.BytesIO()
-    pq.write_table(pa.Table.from_pylist(list(rows)), content)
-    return content.getvalue()
 
 
 def test_a_repo_is_read_with_its_revision_and_licence(hub, tmp_path):
@@ -71,7 +65,8 @@ def test_an_mteb_repo_converts_and_evaluates(hub, tmp_path):
     ],
 )
 def test_a_repo_that_cannot_be_read_gets_one_message(hub, tmp_path, source, message):
-    hub.add("Salesforce/xlam-function-calling-60k", {"x.json": b"[]"}, gated=True)
+    name, commit = KNOWN_SOURCES["apigen"].repos[0].split("@")
+    hub.add(name, gated=True).commits[commit] = {"x.json": b"[]"}
     run = cli("convert", source, "--out", tmp_path / "out")
     assert (run.exit_code, run.stderr.count("error:")) == (1, 1)
     assert message in run.stderr
@@ -98,3 +93,68 @@ def test_a_bar_is_drawn_only_when_something_is_downloaded(hub, tmp_path, monkeyp
 def test_a_wrong_address_is_a_usage_error(tmp_path, address):
     with pytest.raises(tb.UsageError, match="is not a Hub address"):
         tb.convert(address, tmp_path / "out")
+
+
+def downloaded(hub):
+    return sorted(path.split("/", 6)[6] for method, path, _ in hub.requests if method == "GET" and "/resolve/" in path)
+
+
+@pytest.fixture
+def calls(hub):
+    files = {"README.md": b"---\nlicense: mit\n---\n", "a.json": json.dumps([apigen_row("Rain?")]).encode()}
+    return hub.add("me/calls", files)
+
+
+@pytest.mark.parametrize(
+    ("route", "fault"), [("me/calls/revision", 503), ("me/calls/revision", "drop"), ("/tree/", 502)]
+)
+def test_reading_outlasts_a_passing_fault(hub, calls, tmp_path, quick_retries, route, fault):
+    hub.faults.append(Fault(route, fault))
+    assert list(convert(tmp_path, "hf://datasets/me/calls").answers) == ["Rain?"]
+    assert hub.faults[0].times == 0
+
+
+def test_the_hubs_stated_wait_is_honoured_or_reported(hub, calls, tmp_path, quick_retries):
+    hub.faults.append(Fault("me/calls", 429, headers={"RateLimit": '"api";r=0;t=1'}))
+    convert(tmp_path, "hf://datasets/me/calls")
+    assert hub.requests[1][2] - hub.requests[0][2] >= 1
+    hub.faults.append(Fault("me/calls", 429, headers={"RateLimit": '"api";r=0;t=900', "X-Error-Message": "Slow down"}))
+    with pytest.raises(tb.ToolretError, match="HTTP 429: Slow down"):
+        convert(tmp_path, "hf://datasets/me/calls")
+
+
+def test_a_revision_may_hold_slashes(hub, calls, tmp_path):
+    calls.commit({"default/train/0000.parquet": parquet(apigen_row("Snow?"))}, "refs/convert/parquet")
+    assert list(convert(tmp_path, "hf://datasets/me/calls@refs/convert/parquet").answers) == ["Snow?"]
+
+
+def test_a_cached_repo_converts_offline_with_its_licence(hub, calls, tmp_path, monkeypatch, caplog):
+    online = snapshot(convert(tmp_path / "online", "hf://datasets/me/calls").folder)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    hub.requests.clear()
+    assert snapshot(convert(tmp_path / "offline", "hf://datasets/me/calls").folder) == online
+    assert tb.evaluate("me/calls", split="test").queries == 1
+    assert (hub.requests, "as it was cached" in caplog.text) == ([], True)
+    with pytest.raises(tb.ToolretError, match="Could not fetch me/other"):
+        tb.convert("hf://datasets/me/other", tmp_path / "other")
+
+
+def test_a_beir_repo_brings_the_labels_of_its_sibling(hub, tmp_path):
+    corpus, queries = parquet({"_id": "d", "title": "", "text": "Rain"}), parquet({"_id": "q", "text": "Rain?"})
+    hub.add("BeIR/sky", {"corpus/corpus-00000.parquet": corpus, "queries/queries-00000.parquet": queries})
+    hub.add("BeIR/sky-qrels", {"dev.tsv": b"query-id\tcorpus-id\tscore\nq\td\t2\n"})
+    found = convert(tmp_path, "hf://datasets/BeIR/sky")
+    assert (found.labels, found.result.splits, found.result.sources[0].name) == ({"q": {"d": 2}}, {"dev": 1}, "sky")
+    assert tb.evaluate("BeIR/sky").metrics["ndcg@10"] == 1
+
+
+def test_evaluating_a_pushed_repo_downloads_no_negatives(hub, built_demo):
+    tb.push(built_demo, "me/tools")
+    hub.requests.clear()
+    tb.evaluate("me/tools")
+    assert [name for name in downloaded(hub) if not name.startswith("qrels/")] == [
+        "corpus.jsonl",
+        "manifest.json",
+        "queries.jsonl",
+    ]
+    assert tb.load("me/tools").negatives == tb.load(built_demo).negatives != {}

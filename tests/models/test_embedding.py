@@ -11,7 +11,7 @@ import pytest
 from sentence_transformers import SentenceTransformer
 
 import toolret_beir as tb
-from tests.helpers.samples import E5, MINILM, Converted, python
+from tests.helpers.samples import E5, MINILM, Converted, needs_openvino, python
 from toolret_beir.core.records import Query
 from toolret_beir.models.embedding import embedder as embedding
 from toolret_beir.models.embedding.embedder import Embedder
@@ -33,6 +33,7 @@ def small_shards(monkeypatch):
     monkeypatch.setattr(embedding, "SHARD_TEXTS", 10)
 
 
+@needs_openvino
 @pytest.mark.parametrize(
     ("model", "prompts"), [(MINILM, ("", "")), pytest.param(E5, ("query: ", "passage: "), marks=pytest.mark.slow)]
 )
@@ -57,6 +58,7 @@ def test_loading_a_model_shows_no_bar_and_leaves_the_callers_bars_on(tiny_embedd
     assert "Loading weights" in capsys.readouterr().err
 
 
+@needs_openvino
 def test_a_model_that_the_tuned_path_cannot_take_still_runs(tmp_path, caplog):
     from sentence_transformers.sentence_transformer.modules import StaticEmbedding
     from tokenizers import Tokenizer
@@ -84,6 +86,7 @@ def test_a_models_own_code_needs_trust(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@needs_openvino
 def test_the_cache_is_keyed_by_text_prompt_length_and_precision(tmp_path):
     def embedded(texts=TEXTS, **options):
         embedder = Embedder(MINILM, ModelOptions(cache_dir=tmp_path, **options))

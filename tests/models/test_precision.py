@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 
 import toolret_beir as tb
-from tests.helpers.samples import MINILM, Converted, cli
+from tests.helpers.samples import MINILM, Converted, cli, needs_openvino
 from toolret_beir.models.embedding import embedder as embedding
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.embedding.int8 import prepare_int8
 from toolret_beir.models.options import ModelOptions
+
+pytestmark = needs_openvino
 
 TEXTS = [
     "Refund the second of yesterday's two payments",

@@ -1,5 +1,6 @@
 """The libraries that load a published dataset, each used as its own users do."""
 
+import json
 import re
 import textwrap
 
@@ -142,3 +143,15 @@ for format in ("beir", "pandas", "datasets"):
     assert python(code, built_demo).stdout.splitlines() == [
         f"{kind} 150 1 False" for kind in ("dict", "DataFrame", "Dataset")
     ]
+
+
+def test_the_card_loads_each_config_and_shows_its_first_row(built_demo, hub):
+    tb.push(built_demo, REPO, view="repr")
+    sections = hub.repos[REPO].files()["README.md"].decode().split("### `")[1:]
+    assert [section.partition("`")[0] for section in sections] == get_dataset_config_names(REPO)
+    for section in sections:
+        rows = eval(re.search(r"load_dataset\(.*", section)[0])
+        shown = json.loads(re.search(r"^    \{$.*?^    \}$", section, re.DOTALL | re.MULTILINE)[0])
+        first, value = next(iter(shown.items()))
+        assert (list(shown), value) == (rows.column_names, rows[0][first])
+    assert "tools in the `repr` view.\nThe negatives were mined in the compact view." in sections[-1]

@@ -242,3 +242,15 @@ def test_large_tables_are_sharded_in_bounded_memory(tmp_path, monkeypatch):
     shards = [pq.read_table(tmp_path / "staged" / path) for path in result.files if "/training/" in path]
     assert (len(shards), sum(map(len, shards))) == (3, 3000)
     assert peak < sum(shard.nbytes for shard in shards) / 3
+
+
+def test_a_refusal_is_shown_in_the_hubs_words(hub, built_demo):
+    hub.faults.append(Fault("repos/create", 403, headers={"X-Error-Message": f"Storage limit reached for {TOKEN}"}))
+    with pytest.raises(tb.ToolretError, match=r"HTTP 403: Storage limit reached for \.\.\."):
+        tb.push(built_demo, "me/tools")
+
+
+def test_a_limit_on_checking_the_token_does_not_stop_a_push(hub, built_demo):
+    hub.faults.append(Fault("whoami", 429, times=99, headers={"RateLimit": '"api";r=0;t=200'}))
+    tb.push(built_demo, "me/tools")
+    assert "corpus.jsonl" in hub.repos["me/tools"].files()

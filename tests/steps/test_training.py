@@ -9,7 +9,6 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 import toolret_beir as tb
 from tests.helpers.samples import MINILM, Converted, cli, convert_rows, read_jsonl, snapshot
 from toolret_beir.models.embedding.embedder import Embedder
-from toolret_beir.models.embedding.openvino_runtime import OpenVinoRuntime
 from toolret_beir.training import running
 from toolret_beir.training.contrastive import HIDDEN, NEGATIVE, POSITIVE, MaskedContrastiveLoss
 from toolret_beir.training.embedder import PooledTools
@@ -71,9 +70,7 @@ def test_an_embedder_learns_and_remembers_its_view(demo, tmp_path):
     assert result["dev_after"] == tb.evaluate(demo, split="dev", retriever=out).metrics["ndcg@10"]
     assert tb.evaluate(demo, retriever=out).view == "compact"
 
-    embedder = Embedder(out)
-    assert isinstance(embedder.runtime, OpenVinoRuntime)
-    assert (embedder.embed_tools(TEXTS) * SentenceTransformer(str(out)).encode(TEXTS)).sum(1).min() >= 0.999
+    assert (Embedder(out).embed_tools(TEXTS) * SentenceTransformer(str(out)).encode(TEXTS)).sum(1).min() >= 0.999
     tb.mine_negatives(demo, model=out)
     assert Converted(demo).manifest["negatives"]["mined"]["model"]["name"] == "model"
 

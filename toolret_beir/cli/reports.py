@@ -183,10 +183,17 @@ def _evaluated(result: EvaluateResult) -> None:
         columns["First stage, over queries"] = result.first_stage
     rows = [[metric, *(_percent(means[metric]) for means in columns.values())] for metric in result.metrics]
     table(["Metric", *columns], rows)
+    deepest = [metric for metric in result.metrics if metric.startswith(("ndcg", "recall", "completeness"))][-3:]
     if len(result.tasks) > 1:
-        deepest = [metric for metric in result.metrics if metric.startswith(("ndcg", "recall", "completeness"))][-3:]
         rows = [[task, *(_percent(means[metric]) for metric in deepest)] for task, means in result.tasks.items()]
         table(["Task", *deepest], rows)
+    if len(result.categories) > 1:
+        rows = [[name, *(_percent(means[metric]) for metric in deepest)] for name, means in result.categories.items()]
+        table(["Category", *deepest], rows)
+    if result.protocol:
+        but_for = f", but for {', '.join(result.departures)}" if result.departures else ""
+        score = f"{deepest[0]} {_percent(result.protocol_mean[deepest[0]])}"
+        say(f"By the {result.protocol} protocol{but_for}: {score}, the mean over {result.average}.")
     say(f"First-stage recall@{result.settings['top_k']}, a reranker's ceiling: {_percent(result.first_stage_recall)}")
     if result.without_positive:
         say(f"{counted(result.without_positive, 'query has|queries have')} no positive, and cannot be scored.")

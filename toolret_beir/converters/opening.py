@@ -17,7 +17,7 @@ from toolret_beir.support.files import StrPath
 from toolret_beir.support.progress import log
 
 
-def open_dataset(reference: StrPath, revision: str | None = None) -> Dataset:
+def open_dataset(reference: StrPath, revision: str | None = None, *, with_negatives: bool = False) -> Dataset:
     """`reference` is a path, `USER/NAME`, `hf://datasets/USER/NAME` or a known name. A path that exists wins."""
     source = os.fspath(reference)
     folder = Path(source).expanduser()
@@ -29,8 +29,9 @@ def open_dataset(reference: StrPath, revision: str | None = None) -> Dataset:
             repo = HubRepo.open(HUB_PREFIX + source if looks_like_repo else source, revision)
         except ToolretError as error:
             raise ToolretError(f"{source} is not a folder here. {error}") if looks_like_repo else error from None
-        if CORPUS in repo.files and QUERIES in repo.files:
-            folder = repo.download([name for name in repo.files if PUBLISHED_FILE.fullmatch(name)])
+        published = set(filter(PUBLISHED_FILE.fullmatch, repo.files))
+        if published > {CORPUS, QUERIES}:
+            folder = repo.download([name for name in published if with_negatives or not name.startswith("negatives/")])
         source = f"{HUB_PREFIX}{repo.id}@{repo.commit}/{repo.inside}"
     elif revision is not None:
         raise UsageError(f"A revision applies only to a Hub repo. For one, write {HUB_PREFIX}USER/NAME.")

@@ -40,7 +40,7 @@ def retrieve(
     if embedder is not None:
         tool_vectors, query_vectors = embedder.embed_tools(texts), embedder.embed_queries(queries, instruction)
         rankers[embedder.model.name] = DenseRanker(tool_vectors, query_vectors)
-        settings["model"] = embedder.record()
+        settings["model"] = embedder.record() | {"max_length": embedder.max_length}
     if tokenizer is not None:
         rankers["bm25"] = LexicalRanker(texts, [query.model_input(instruction) for query in queries], tokenizer)
         settings["tokenizer"] = tokenizer_name(tokenizer)

@@ -1,38 +1,45 @@
 """Scores for each query, and the three ways to average them."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from toolret_beir.core.records import Qrels, Query, positives, source_names
+from toolret_beir.core.records import Qrels, Query, source_names
 
 Scores = dict[str, list[float]]
 """Each query's value, by metric."""
 
-_TREC_MEASURES = {"ndcg": "ndcg_cut", "recall": "recall", "precision": "P", "map": "map_cut"}
-
 
 def score_queries(qrels: Qrels, orders: dict[str, list[str]], cutoffs: Sequence[int]) -> Scores:
     """Each metric's value for each query of `orders`, in its order. Every query must have a positive."""
-    import pytrec_eval
-
-    judged = {query_id: qrels[query_id] for query_id in orders}
     columns: Scores = {}
     for cutoff in cutoffs:
-        # Scores made from ranks leave pytrec_eval no tie to break its own way.
-        run = {q: {tool: float(-at) for at, tool in enumerate(order[:cutoff])} for q, order in orders.items() if order}
-        measures = {f"{measure}.{cutoff}" for measure in _TREC_MEASURES.values()} | {"recip_rank"}
-        found = pytrec_eval.RelevanceEvaluator(judged, measures).evaluate(run)
-        keys = {name: f"{measure}_{cutoff}" for name, measure in _TREC_MEASURES.items()} | {"mrr": "recip_rank"}
-        for name, key in keys.items():
-            columns[f"{name}@{cutoff}"] = [found[query_id][key] if query_id in run else 0.0 for query_id in orders]
-        columns[f"completeness@{cutoff}"] = [
-            float(set(positives(judged[query_id])) <= set(order[:cutoff])) for query_id, order in orders.items()
-        ]
+        for query_id, order in orders.items():
+            for name, value in _metrics(qrels[query_id], order, cutoff).items():
+                columns.setdefault(f"{name}@{cutoff}", []).append(value)
     return columns
+
+
+def _metrics(grades: dict[str, int], order: list[str], cutoff: int) -> dict[str, float]:
+    """As trec_eval defines them. Its binding has no wheel for Linux on ARM, so it only checks these, in a test."""
+    wanted = sorted((grade for grade in grades.values() if grade > 0), reverse=True)
+    found = {rank: grades[tool] for rank, tool in enumerate(order[:cutoff], 1) if grades.get(tool, 0) > 0}
+    return {
+        "ndcg": _discounted(found.items()) / _discounted(enumerate(wanted[:cutoff], 1)),
+        "recall": len(found) / len(wanted),
+        "precision": len(found) / cutoff,
+        "map": sum(count / rank for count, rank in enumerate(found, 1)) / len(wanted),
+        "mrr": 1 / min(found, default=math.inf),
+        "completeness": float(len(found) == len(wanted)),
+    }
+
+
+def _discounted(grades_by_rank: Iterable[tuple[int, int]]) -> float:
+    return sum(grade / math.log2(rank + 1) for rank, grade in grades_by_rank)
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,11 @@ class QueryGroups:
     def mean_by_task(self, scores: Scores) -> dict[str, dict[str, float]]:
         sizes = sorted(Counter(self.tasks).items())
         return {task: _weighted(scores, [(other == task) / size for other in self.tasks]) for task, size in sizes}
+
+    def mean_by_category(self, scores: Scores) -> dict[str, dict[str, float]]:
+        names = sorted(set(self.categories))
+        weights = len(names) * np.array(self.weights("categories"))
+        return {name: _weighted(scores, (weights * (np.array(self.categories) == name)).tolist()) for name in names}
 
 
 def _weighted(scores: Scores, weights: Sequence[float]) -> dict[str, float]:

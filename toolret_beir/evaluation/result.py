@@ -1,6 +1,6 @@
 """What an evaluation measured, and on what."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 AVERAGES = ("queries", "tasks", "categories")
@@ -45,3 +45,12 @@ class EvaluateResult:
     first_stage: dict[str, float]
     """The mean over queries before reranking."""
     per_query: PerQuery
+    categories: dict[str, dict[str, float]] = field(default_factory=dict)
+    """Each category's mean of task means."""
+    protocol: str | None = None
+    departures: list[str] = field(default_factory=list)
+    """The flags that overrode the protocol."""
+    average: str = "queries"
+    """What the protocol takes its mean over."""
+    protocol_mean: dict[str, float] = field(default_factory=dict)
+    """That mean: the figures to set beside the source's."""

@@ -9,9 +9,13 @@ import httpx2
 from huggingface_hub import snapshot_download
 from huggingface_hub.utils.tqdm import tqdm
 
-from toolret_beir.core.errors import ToolretError, first_line
+from toolret_beir.core.errors import ToolretError
+from toolret_beir.hub.failures import cause_of
+from toolret_beir.support.retrying import retried
 
-_OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "runs/*", "*.onnx", "*.h5", "*.ot", "*.msgpack", "*.gguf"]
+_OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "*.onnx", "*.h5", "*.ot", "*.msgpack", "*.gguf", "*.tflite"]
+_LEFT_FROM_TRAINING = ["runs/*", "checkpoint-*/*", "original/*", "optimizer.pt", "scheduler.pt", "rng_state*.pth"]
+_UNNEEDED = [*_OTHER_RUNTIMES, *_LEFT_FROM_TRAINING, "*.png", "*.jpg", "*.jpeg", "*.gif", "*.webp", "*.pdf"]
 
 
 class _BarForBytes(tqdm):
@@ -31,8 +35,8 @@ def download_dataset_files(repo_id: str, commit: str, names: list[str]) -> Path:
 
 def download_model(name: str, revision: str | None) -> Path:
     """Returns the model's folder. Its weights come in one format only: safetensors, if it has them."""
-    folder = _model_snapshot(name, revision, [*_OTHER_RUNTIMES, "pytorch_model*.bin"])
-    return folder if any(folder.glob("*.safetensors")) else _model_snapshot(name, revision, _OTHER_RUNTIMES)
+    folder = _model_snapshot(name, revision, [*_UNNEEDED, "pytorch_model*.bin"])
+    return folder if any(folder.glob("*.safetensors")) else _model_snapshot(name, revision, _UNNEEDED)
 
 
 def _model_snapshot(name: str, revision: str | None, ignored: list[str]) -> Path:
@@ -42,10 +46,10 @@ def _model_snapshot(name: str, revision: str | None, ignored: list[str]) -> Path
         with suppress(OSError, ValueError):
             return _snapshot(name, revision=revision, ignore_patterns=ignored, local_files_only=True)
         raise ToolretError(
-            f"{name} is not a folder here, and could not be fetched from the Hub ({first_line(error)}). "
+            f"{name} is not a folder here, and could not be fetched from the Hub ({cause_of(error)}). "
             "Check the name and the connection; for a gated or private model, set HF_TOKEN."
         ) from None
 
 
 def _snapshot(repo_id: str, **options: Any) -> Path:
-    return Path(snapshot_download(repo_id, tqdm_class=_BarForBytes, **options))
+    return Path(retried(lambda: snapshot_download(repo_id, tqdm_class=_BarForBytes, **options)))

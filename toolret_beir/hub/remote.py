@@ -11,14 +11,16 @@ from typing import Any, TypeVar
 import httpx2
 from huggingface_hub import HfApi, RepoFile, errors, get_token
 
-from toolret_beir.core.errors import ToolretError, first_line
+from toolret_beir.core.errors import ToolretError
+from toolret_beir.hub.failures import cause_of
 from toolret_beir.support.retrying import retried, status_of
 
 Result = TypeVar("Result")
 
 _ADVICE = {
+    400: "Nothing was written. Change what the Hub objects to, then push again",
     401: "The Hub refused the token. Run `hf auth login`, or set HF_TOKEN to a valid token",
-    403: "The token may not write to this repo. Use a token with write access, or push with --create-pr",
+    403: "If it is the token that may not write here, use one with write access, or push with --create-pr",
     412: "Someone else committed during the push, so nothing was written. Look at their change, then push again",
     413: "The Hub found the card or a file too large, so nothing was written. Shorten your part of the card",
     429: "The Hub is limiting your requests. Wait a few minutes, then push again",
@@ -43,17 +45,24 @@ class Remote:
         try:
             yield
         except (httpx2.HTTPError, OSError, RuntimeError, ValueError) as error:
-            status = status_of(error)
-            cause = f"HTTP {status}" if status else first_line(error).replace(get_token() or "\0", "...")
-            advice = _ADVICE.get(status or 0, _TRY_AGAIN)
+            cause, advice = cause_of(error), _ADVICE.get(status_of(error) or 0, _TRY_AGAIN)
             raise ToolretError(f"The push to {self.repo_id} failed ({cause}). {advice}.") from None
 
     def check_token(self) -> None:
         if not get_token():
             raise ToolretError("There is no Hub token. Run `hf auth login` or set HF_TOKEN; or try --dry-run.")
-        account = _if_found(self.api.whoami) or {}  # Some mirrors lack this route; the commit then checks the token.
+        account = retried(self._account)
         if ((account.get("auth") or {}).get("accessToken") or {}).get("role") == "read":
             raise ToolretError("The Hub token can only read. Use one with write access.")
+
+    def _account(self) -> dict[str, Any]:
+        try:
+            return self.api.whoami()
+        except errors.HfHubHTTPError as error:
+            # Some mirrors lack this route, and the Hub limits it hardest. The commit then checks the token.
+            if status_of(error) in (404, 429):
+                return {}
+            raise
 
     def head(self, revision: str | None = None) -> Head | None:
         """The state of a branch or tag, or None if it or the repo does not exist."""

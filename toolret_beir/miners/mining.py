@@ -15,7 +15,7 @@ from toolret_beir.miners.selection import SUSPECT_REASONS, Assessment, Candidate
 from toolret_beir.retrieval.ranking import Ceiling, Ranker, Ranking
 
 Filter = Callable[[list[Candidates]], list[Assessment]]
-PairScorer = Callable[[int, Sequence[int]], list[float]]
+PairScorer = Callable[[int, Sequence[int]], Sequence[float]]
 """Scores tools for a query, both by number."""
 
 _QUERIES_PER_BATCH = 2048

@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import TypeVar
@@ -17,6 +17,7 @@ from toolret_beir.support.files import StrPath, digest
 Task = TypeVar("Task")
 
 _REFUSALS_BEFORE_STOPPING = 10
+_EMPTY_BEFORE_STOPPING, _RECENT_REPLIES = 20, 40
 
 
 class NoUsableReply(Exception):
@@ -33,6 +34,7 @@ class CachedWriter:
         self._database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         self._database.execute("CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, text TEXT)")
         self._lock = threading.Lock()
+        self._recently_empty: deque[bool] = deque(maxlen=_RECENT_REPLIES)
 
     def close(self) -> None:
         self._database.close()
@@ -90,7 +92,18 @@ class CachedWriter:
                 raise ToolretError(f"Every request is refused ({refusal}). Check the model and the prompt.") from None
             raise NoUsableReply(f"the request was refused ({refusal})") from None
         self._count("answered")
+        self._stop_paying_for_nothing(reply)
         return reply
+
+    def _stop_paying_for_nothing(self, reply: Reply) -> None:
+        with self._lock:
+            self._recently_empty.append(reply.is_empty)
+            empty, recent = sum(self._recently_empty), len(self._recently_empty)
+        if reply.is_empty and empty >= _EMPTY_BEFORE_STOPPING:
+            raise ToolretError(
+                f"{empty} of the last {recent} replies of {self.name} were empty. A model that reasons spends its "
+                "tokens on that first: raise --max-tokens, to 4000 or so. The usable replies are cached."
+            )
 
     def _stored(self, key: str) -> str | None:
         with self._lock:

@@ -16,6 +16,13 @@ _TOO_LONG = re.compile(r"too (large|long)|context (length|size)")
 class Refused(Exception):
     """This one request was refused; others may succeed."""
 
+    def __init__(self, message: str, reply: str = "") -> None:
+        super().__init__(message)
+        self._reply = reply
+
+    def mentions(self, parameter: str) -> bool:
+        return parameter in self._reply
+
 
 def served_name(model: str) -> str:
     """Some servers know a model by its path, which has no place in a published manifest."""
@@ -26,13 +33,17 @@ class Endpoint:
     def __init__(self, options: EndpointOptions, route: str) -> None:
         import httpx2
 
-        self._url = f"{str(options.endpoint).rstrip('/').removesuffix(f'/{route}')}/{route}"
-        self.shown_url = str(httpx2.URL(self._url).copy_with(userinfo=b""))
+        base = httpx2.URL(str(options.endpoint))
+        self._url = base.copy_with(path=f"{base.path.rstrip('/').removesuffix(f'/{route}')}/{route}")
+        self.shown_url = str(self._url.copy_with(userinfo=b"", query=None))
         self._key_variable, self._key = options.api_key_env, os.environ.get(options.api_key_env, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise UsageError(f"{self._key_variable} holds characters that no key has. Set it again.")
+        headers = {"Authorization": f"Bearer {self._key}"}
+        if "api-version" in base.params:  # Azure takes a key only in a header of its own.
+            headers["api-key"] = self._key
         self._client = httpx2.Client(
-            headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
+            headers=headers if self._key else {},
             timeout=_SECONDS_FOR_A_REPLY,
             limits=httpx2.Limits(max_connections=options.concurrency),
         )
@@ -61,7 +72,10 @@ class Endpoint:
         response = self._client.post(self._url, json=request)
         status = response.status_code
         if status in (400, 413, 422) or (status == 500 and _TOO_LONG.search(response.text)):
-            raise Refused(f"HTTP {status}: {self._quoted(response.text)}")
+            raise Refused(f"HTTP {status}: {self._quoted(response.text)}", response.text)
+        if status == 429 and "insufficient_quota" in response.text:
+            said = self._quoted(response.text)
+            raise ToolretError(f"{self.shown_url} says that the quota is used up ({said}). Add credit, then run again.")
         return response.raise_for_status().content
 
     def _quoted(self, text: str) -> str:

@@ -19,6 +19,7 @@ from toolret_beir.support.progress import without_transformers_bars
 TRAINING_NOTE = "toolret_beir.json"
 """Saved beside a trained model, with the view and the instruction setting that it learned."""
 
+_NAME_IN_A_CARD = re.compile(r"^(?:base_model:\s+(?:- )?|- name: |# )(\S+)$", re.MULTILINE)
 _MODEL_FILE = re.compile(r"\.(json|safetensors|bin|txt|model|py|jinja|tiktoken|bpe|codes)$")
 
 
@@ -61,9 +62,40 @@ class ModelFiles:
     def record(self) -> dict[str, Any]:
         return {"name": self.name, "revision": self.revision, "fingerprint": self.fingerprint}
 
+    @cached_property
+    def lineage(self) -> str:
+        """The model's name and its parent's, so that a copy or a fine-tune in any folder is recognised."""
+        names = [self.name, str(self.config("config.json").get("_name_or_path", ""))]
+        if (card := self.folder / "README.md").is_file():
+            names += _NAME_IN_A_CARD.findall(card.read_text("utf-8", "replace"))[:3]
+        return "\n".join(names).lower().replace("_", "-")
+
+    @property
+    def architecture(self) -> str:
+        return str(next(iter(self.config("config.json").get("architectures") or []), ""))
+
     def has_own_code(self) -> bool:
-        foreign = (not module["type"].startswith("sentence_transformers.") for module in self.config("modules.json"))
-        return any(foreign) or "AutoModel" in self.config("config.json").get("auto_map", {})
+        """Code that transformers has since taken in does not count. A changed model keeps the `model_type` of the
+        one that it changes, so the file and the class must have that one's names too."""
+        if any(not module["type"].startswith("sentence_transformers.") for module in self.config("modules.json")):
+            return True
+        config = self.config("config.json")
+        if (own := config.get("auto_map", {}).get("AutoModel")) is None:
+            return False
+        from transformers.models.auto.modeling_auto import MODEL_MAPPING_NAMES
+
+        kind = str(config.get("model_type"))
+        return not own.endswith(f"_{kind.replace('-', '_')}.{MODEL_MAPPING_NAMES.get(kind)}")
+
+    def require_weights_for(self, network: Any, *, unused: str | None = None) -> None:
+        """transformers makes up the weights that a checkpoint lacks, which would give a plausible and false score."""
+        was_read = {name: hasattr(weight, "_is_hf_initialized") for name, weight in network.named_parameters()}
+        made_up = [name for name, found in was_read.items() if not found and unused not in name.split(".")]
+        # Adapters, and code that reads its own weights, leave no such mark.
+        if made_up and any(was_read.values()) and not self.config("adapter_config.json"):
+            needs_code = "auto_map" in self.config("config.json") and not self.trust_remote_code
+            remedy = "Read its code, then pass --trust-remote-code" if needs_code else "Choose another model"
+            raise ToolretError(f"{self.name} holds no weights for {made_up[0]}, so it would score at random. {remedy}.")
 
     @contextmanager
     def loading(self) -> Iterator[None]:

@@ -5,7 +5,7 @@ import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.ids import normal_text
@@ -28,6 +28,11 @@ class Reply:
     def answer(self) -> str:
         """The text that follows any reasoning, on one line."""
         return normal_text(encodable(_REASONING.sub("", self.text)))
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it holds nothing, or only reasoning."""
+        return not self.answer or "<think>" in self.answer
 
 
 @dataclass(frozen=True)
@@ -63,17 +68,32 @@ class EndpointWriter:
         try:
             body = self.endpoint.post(request | {"messages": messages})
         except Refused as refusal:
-            if "max_tokens" not in request or "max_completion_tokens" not in str(refusal):
+            if (changed := _as_the_server_wants(request, refusal)) == request:
                 raise
-            # OpenAI's reasoning models renamed the limit, and take no temperature.
-            self.request = {"model": request["model"], "max_completion_tokens": request["max_tokens"]}
+            self.request = changed
             return self.write(messages, seed)
         try:
             choice = json.loads(body)["choices"][0]
-            return Reply(choice["message"].get("content") or "", choice.get("finish_reason") == "length")
+            return Reply(_text_of(choice["message"].get("content")), choice.get("finish_reason") == "length")
         except (ValueError, LookupError, TypeError, AttributeError):
             url = self.endpoint.shown_url
             raise ToolretError(f"{url} did not answer with a chat completion. Check --endpoint.") from None
+
+
+def _as_the_server_wants(request: dict[str, Any], refusal: Refused) -> dict[str, Any]:
+    """Reasoning models take no temperature, and OpenAI's have another name for the limit."""
+    changed = dict(request)
+    is_renamed = "max_tokens" in changed and refusal.mentions("max_completion_tokens")
+    if is_renamed:
+        changed["max_completion_tokens"] = changed.pop("max_tokens")
+    if is_renamed or refusal.mentions("temperature"):
+        changed.pop("temperature", None)
+    return changed
+
+
+def _text_of(content: Any) -> str:
+    """Some servers give a list of parts, with the reasoning in parts of its own."""
+    return content if isinstance(content, str) else "".join(p["text"] for p in content or () if p["type"] == "text")
 
 
 class LocalWriter:

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 from toolret_beir.core.errors import UsageError
 from toolret_beir.core.options import Flag, Options
@@ -77,6 +77,9 @@ class EvaluateOptions(ModelOptions, RerankOptions, FirstStageOptions):
     _: KW_ONLY
     split: Annotated[str | None, Flag("The split to score. Default: test, or the only one.", "NAME")] = None
     revision: Annotated[str | None, Flag("The Hub repo's branch, tag or commit.", "REVISION")] = None
+    protocol: Annotated[
+        str | None, Flag("Run and average as this source does, so that scores compare.", choices=("toolret", "mteb"))
+    ] = None
     view: Annotated[str | None, Flag("How tools are read. Default: each model's own, or raw.", choices=VIEWS)] = None
     instruction: Instruction = False
     cutoffs: Annotated[str | Sequence[int], Flag("The ranks at which to score.", "K,K...")] = "1,5,10"
@@ -99,6 +102,12 @@ class EvaluateOptions(ModelOptions, RerankOptions, FirstStageOptions):
         given = self.cutoffs.split(",") if isinstance(self.cutoffs, str) else list(map(str, self.cutoffs))
         return sorted(set(map(int, given))) if all(cutoff.strip().isdecimal() for cutoff in given) else []
 
+    def or_else(self, **settings: Any) -> Self:
+        """These options, with `settings` in place of those that were left as they are by default."""
+        declared = self.declared()
+        unset = [name for name in settings if getattr(self, name) == declared[name].parameter.default]
+        return replace(self, **{name: settings[name] for name in unset})
+
     @property
     def depth(self) -> int:
         """How many tools the first stage must find for a query."""
@@ -113,4 +122,6 @@ class CompareOptions(Options):
     ]
     _: KW_ONLY
     metric: Annotated[str, Flag("The metric to rank by.", "NAME")] = "ndcg@10"
-    average: Annotated[str, Flag("The mean to rank and test by.", choices=AVERAGES)] = "queries"
+    average: Annotated[
+        str | None, Flag("The mean to rank and test by. Default: the protocol's, or queries.", choices=AVERAGES)
+    ] = None

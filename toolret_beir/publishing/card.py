@@ -1,5 +1,6 @@
 """The dataset card."""
 
+import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +11,7 @@ from huggingface_hub import CardData, DatasetCard
 from jinja2 import Environment, StrictUndefined
 
 from toolret_beir.core.escaping import markdown_text
+from toolret_beir.core.wording import clipped
 from toolret_beir.dataset.storage import CORPUS, QUERIES
 from toolret_beir.publishing.licensing import card_license, rights_concerns
 from toolret_beir.publishing.metadata import fields_of
@@ -23,6 +25,7 @@ _BEGIN = "<!-- toolret-beir: each push rewrites the text from here. Write your o
 _END = "<!-- toolret-beir: end -->"
 _OURS = re.compile(rf"^{re.escape(_BEGIN)}$.*?^{re.escape(_END)}$", re.DOTALL | re.MULTILINE)
 _NO_HEADER = "---\n{}\n---\n"
+_SAMPLE_CHARACTERS = 140
 
 
 def write_card(layout: Layout, repo_id: str, previous: str = "") -> str:
@@ -84,8 +87,21 @@ def _body(layout: Layout, repo_id: str) -> str:
         },
         origins=known,
         lookalikes=[source for source in lookalikes if source not in known],
+        samples={config: _indented(_sample(row)) for config, row in layout.samples.items()},
         recipe=_indented(rebuilding_recipe(layout, repo_id)),
     )
+
+
+def _sample(row: dict[str, Any]) -> str:
+    """A row as JSON, with a column on each line."""
+    cells = (f'  "{column}": {json.dumps(_shortened(value), ensure_ascii=False)}' for column, value in row.items())
+    return "{\n" + ",\n".join(cells) + "\n}"
+
+
+def _shortened(value: Any) -> Any:
+    if isinstance(value, list):
+        return value[:1] + ["..."] * (len(value) > 1)
+    return clipped(value, _SAMPLE_CHARACTERS) if isinstance(value, str) else value
 
 
 def _known_sources(names: Iterable[str | None]) -> list[KnownSource]:

@@ -59,7 +59,8 @@ def _table(options: dict[str, Any]) -> dict[str, Any]:
 
 def _address(source: SourceRecord) -> str:
     """Where a reader finds the source: on the Hub, or under its name beside the recipe."""
-    if len(source.hub) == 1:
-        ((repo_id, commit),) = source.hub.items()
+    # Several repos are a known name's, or else the first leads to the others.
+    if len(source.hub) == 1 or (source.hub and not source.known_as):
+        repo_id, commit = next(iter(source.hub.items()))
         return f"{HUB_PREFIX}{repo_id}@{commit}/{source.inside}".rstrip("/")
     return (source.known_as if source.hub else source.inside) or source.name

@@ -38,6 +38,8 @@ class Layout:
     files: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     """Parquet paths by config, then by split."""
     rows: dict[str, dict[str, int]] = field(default_factory=dict)
+    samples: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The first row of each config."""
     without_training_rows: int = 0
 
 
@@ -136,6 +138,7 @@ def _write_table(
 ) -> None:
     groups = row_groups(rows, schema)
     for number, first in enumerate(groups):
+        layout.samples.setdefault(config, first.slice(0, 1).to_pylist()[0])
         partial = folder / "data" / config / "partial"
         partial.parent.mkdir(parents=True, exist_ok=True)
         count = write_groups(partial, first, groups, SHARD_BYTES)

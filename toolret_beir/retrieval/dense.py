@@ -1,32 +1,16 @@
-"""Exact cosine search with FAISS."""
+"""Exact cosine search."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from toolret_beir.models.embedding.vectors import Vectors
 from toolret_beir.retrieval.ceilings import ranking_below
+from toolret_beir.retrieval.neighbours import SCORES_PER_BLOCK, nearest
 from toolret_beir.retrieval.ranking import TOLERANCE, Ceiling, Numbers, Ranking, Scores
-from toolret_beir.support.hardware import cpu_flags
 
-_SCORES_PER_BLOCK = 2**23
 _VECTORS_PER_GATHER = 512
-
-
-def import_faiss() -> Any:
-    """Import FAISS with the right kernel. Its bundled OpenBLAS takes newer processors for very old ones."""
-    name_kernel = "OPENBLAS_CORETYPE" not in os.environ and {"avx2", "fma"} <= cpu_flags()
-    if name_kernel:
-        os.environ["OPENBLAS_CORETYPE"] = "Haswell"
-    try:
-        import faiss
-    finally:
-        if name_kernel:
-            del os.environ["OPENBLAS_CORETYPE"]
-    return faiss
 
 
 class DenseRanker:
@@ -34,11 +18,10 @@ class DenseRanker:
         self.tools, self.queries = tool_vectors, query_vectors
 
     def search(self, queries: Numbers, depth: int) -> list[Ranking]:
-        faiss = import_faiss()
         # Asking for more than there are would make FAISS pad with -1.
         depth = min(depth, len(self.tools))
         vectors = self.queries[queries]
-        rough, tools = faiss.knn(vectors, self.tools, depth, metric=faiss.METRIC_INNER_PRODUCT)
+        rough, tools = nearest(vectors, self.tools, depth)
 
         # BLAS rounds differently with the shape of a batch. Scoring each pair alone gives the same bytes every time.
         step = max(1, _VECTORS_PER_GATHER // depth)
@@ -53,7 +36,7 @@ class DenseRanker:
 
     def search_below(self, queries: Numbers, ceilings: Sequence[Ceiling], depth: int) -> list[Ranking]:
         # FAISS can only search from the top, and a ceiling may lie half way down the corpus.
-        rankings, step = [], max(1, _SCORES_PER_BLOCK // len(self.tools))
+        rankings, step = [], max(1, SCORES_PER_BLOCK // len(self.tools))
         for start in range(0, len(queries), step):
             block = queries[start : start + step]
             for query, rough, ceiling in zip(block, self.queries[block] @ self.tools.T, ceilings[start:], strict=False):

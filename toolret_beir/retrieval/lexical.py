@@ -1,27 +1,34 @@
 """BM25 search with bm25s."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.retrieval.ceilings import ranking_below
 from toolret_beir.retrieval.ranking import Ceiling, Numbers, Ranking, Scores
-from toolret_beir.retrieval.tokenizers import Tokenizer, tokenize
+from toolret_beir.retrieval.tokenizers import Tokenizer, needs_other_rules, tokenize
+from toolret_beir.support.progress import log
 
 
 class LexicalRanker:
     """A tool that shares no word with the query is not ranked: it would be there by chance."""
 
     def __init__(self, tools: Sequence[str], queries: Sequence[str], tokenizer: Tokenizer = "default") -> None:
-        import bm25s
-
-        tokens = tokenize([*tools, *queries], tokenizer)
-        if not any(tokens[: len(tools)]):
-            raise ToolretError("The tokenizer found no word in any tool. Choose another --tokenizer or --view.")
-        self.size, self.queries = len(tools), tokens[len(tools) :]
-        self.index = bm25s.BM25()
-        self.index.index(tokens[: len(tools)], show_progress=False)
+        # Each kind of query has its own index, so that an English one scores exactly as with bm25s.
+        kinds = [needs_other_rules(query, tokenizer) for query in queries]
+        self.size = len(tools)
+        self._queries: dict[int, tuple[Any, list[str]]] = {}
+        for any_script in set(kinds):
+            numbers = [number for number, kind in enumerate(kinds) if kind == any_script]
+            tokens = tokenize([*tools, *(queries[number] for number in numbers)], tokenizer, any_script=any_script)
+            index = _index(tokens[: len(tools)])
+            self._queries |= {n: (index, words) for n, words in zip(numbers, tokens[len(tools) :], strict=True)}
+        unmatched = sum(index.vocab_dict.keys().isdisjoint(words) for index, words in self._queries.values())
+        if 2 * unmatched > len(queries):
+            share = f"{unmatched:,} of {len(queries):,} queries"
+            log.warning("%s share no word with any tool. Try another --tokenizer, or a multilingual model.", share)
 
     def search(self, queries: Numbers, depth: int) -> list[Ranking]:
         rankings = []
@@ -45,5 +52,15 @@ class LexicalRanker:
         return self._scores(query)[tools]
 
     def _scores(self, query: int) -> Scores:
-        words = self.queries[query]
-        return np.asarray(self.index.get_scores(words) if words else np.zeros(self.size), dtype=np.float64).round(6)
+        index, words = self._queries[query]
+        return np.asarray(index.get_scores(words) if words else np.zeros(self.size), dtype=np.float64).round(6)
+
+
+def _index(tools: list[list[str]]) -> Any:
+    import bm25s
+
+    if not any(tools):
+        raise ToolretError("The tokenizer found no word in any tool. Choose another --tokenizer or --view.")
+    index = bm25s.BM25()
+    index.index(tools, show_progress=False)
+    return index

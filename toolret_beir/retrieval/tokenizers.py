@@ -1,6 +1,9 @@
 """From text to the words that BM25 counts."""
 
+import re
+import unicodedata
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from toolret_beir.core.errors import require_extra
 from toolret_beir.support.progress import counting, track
@@ -9,23 +12,49 @@ TOKENIZERS = ("default", "stem", "mecab", "kiwi")
 
 Tokenizer = str | Callable[[str], Sequence[str]]
 
+_HAN = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+_KANA = "\u3041-\u3096\u30a1-\u30fa\u30fc\uff66-\uff9f"
+_HANGUL = "\u1100-\u11ff\uac00-\ud7af"
+_THAI_LAO_TIBETAN_BURMESE_KHMER = "\u0e01-\u0e4e\u0e81-\u0ece\u0f40-\u0fbc\u1000-\u103f\u1780-\u17d3"
+# Korean has spaces, but joins its particles on.
+_UNSPACED = _HAN + _KANA + _HANGUL + _THAI_LAO_TIBETAN_BURMESE_KHMER
+_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+# Hebrew, Arabic and the scripts of India write vowels as marks, which `\w` leaves out.
+_VOWEL_MARKS = "\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0df3"
+_OTHER_SCRIPT = re.compile(f"[{_UNSPACED}{_VOWEL_MARKS}]")
+_WORD = rf"[\w{_VOWEL_MARKS}{_UNSPACED}]{{2,}}|[{_HAN}{_HANGUL}]"
+
 
 def require_tokenizer(tokenizer: Tokenizer) -> None:
     if tokenizer in ("mecab", "kiwi"):
         require_extra("mecab" if tokenizer == "mecab" else "kiwipiepy", "korean")
 
 
-def tokenize(texts: list[str], tokenizer: Tokenizer) -> list[list[str]]:
+def needs_other_rules(query: str, tokenizer: Tokenizer) -> bool:
+    """Whether the query is in a script whose words the tokenizer would not find without `any_script`."""
+    return tokenizer in ("default", "stem") and _OTHER_SCRIPT.search(query) is not None
+
+
+def tokenize(texts: list[str], tokenizer: Tokenizer, *, any_script: bool = False) -> list[list[str]]:
     import bm25s
 
     if tokenizer in ("default", "stem"):
         import Stemmer
 
         stemmer = Stemmer.Stemmer("english") if tokenizer == "stem" else None
-        return list(bm25s.tokenize(texts, stopwords="en", stemmer=stemmer, return_ids=False, show_progress=False))
+        options = {"stopwords": "en", "stemmer": stemmer, "return_ids": False, "show_progress": False}
+        if any_script:
+            return list(bm25s.tokenize(list(map(_spaced, texts)), token_pattern=_WORD, **options))
+        return list(bm25s.tokenize(texts, **options))
     split = tokenizer if callable(tokenizer) else _korean_splitter(tokenizer)
     with track("Tokenizing", len(texts)) as advance:
         return [list(split(text)) for text in counting(texts, advance)]
+
+
+def _spaced(text: str) -> str:
+    """Where a script does not mark its words, each character and each pair of neighbours stands for one."""
+    text = unicodedata.normalize("NFKC", text)
+    return _UNSPACED_RUN.sub(lambda run: " ".join(["", *run[0], *map("".join, pairwise(run[0])), ""]), text)
 
 
 def _korean_splitter(name: str) -> Callable[[str], Sequence[str]]:

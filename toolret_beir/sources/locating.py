@@ -1,7 +1,7 @@
 """From a SOURCE argument to local files."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -10,11 +10,12 @@ from toolret_beir.dataset.manifest import read_manifest
 from toolret_beir.dataset.transaction import recover
 from toolret_beir.hub.names import HUB_PREFIX
 from toolret_beir.sources.known import KNOWN_SOURCES
-from toolret_beir.support.files import files_under, portable_name
+from toolret_beir.support.files import file_sha256, files_under, portable_name
 from toolret_beir.support.progress import log
 
 _DATA_FILE = re.compile(r"\.(json|jsonl|ndjson|csv|tsv|parquet|ya?ml|query\.txt)(\.gz)?$", re.IGNORECASE)
 _BEIR_FILE = re.compile(r"(corpus|queries)\.jsonl(\.gz)?|qrels/[^/]+")
+_TASK_CORPUS = re.compile(r"-corpus/[^/]+$")
 _MAYBE_DATA = re.compile(r"\.(log|txt|xlsx?|zip|zst|xz|bz2|arrow|jsonl?\.\w+)(\.gz)?$", re.IGNORECASE)
 _NOTICE = re.compile(r"readme|licen[cs]e|notice|requirements", re.IGNORECASE)
 _NOT_DATA = {"dataset_info.json", "dataset_infos.json", "dataset_dict.json"}
@@ -63,7 +64,8 @@ def locate(source: str) -> SourceFiles:
 def _folder(path: Path) -> SourceFiles:
     recover(path)
     names = files_under(path)
-    located = SourceFiles(portable_name(path), _under(path, data_files(names, str(path))))
+    wanted = _without_repeated_corpora(data_files(names, str(path)), lambda name: file_sha256(path / name))
+    located = SourceFiles(portable_name(path), _under(path, wanted))
     located.unread = _under(path, filter(_may_hold_data, _visible(names)))
     if manifest := read_manifest(path):
         licenses = {source.license for source in manifest.sources}
@@ -90,7 +92,7 @@ def data_files(names: list[str], source: str) -> list[str]:
     found = [name for name in _visible(names) if _DATA_FILE.search(name) and name not in _NOT_DATA]
     beir = [name for name in found if _BEIR_FILE.fullmatch(name)]
     # Beside a whole BEIR layout, other files are extras or the same rows in another format.
-    kinds = {re.split(r"[./]", name)[0] for name in beir}
+    kinds = _beir_parts(beir)
     if kinds == {"corpus", "queries", "qrels"} or ("corpus" in kinds and "manifest.json" in found):
         return beir
     if not found:
@@ -100,18 +102,31 @@ def data_files(names: list[str], source: str) -> list[str]:
     return found
 
 
+def _without_repeated_corpora(names: list[str], content_of: Callable[[str], str]) -> list[str]:
+    """MTEB gives each task a corpus, even if they all share one."""
+    first: dict[str, str] = {}
+    return [name for name in names if not _TASK_CORPUS.search(name) or first.setdefault(content_of(name), name) == name]
+
+
 def _download(addresses: list[str]) -> SourceFiles:
     from toolret_beir.hub.reading import HubRepo
 
-    located = SourceFiles(name="")
-    for address in addresses:
-        repo = HubRepo.open(address)
-        names = data_files(repo.files, address)
+    repos = [HubRepo.open(address) for address in addresses]
+    main = repos[0]
+    if main.id.lower().startswith("beir/") and {"corpus", "queries"} == _beir_parts(main.files):
+        repos.append(HubRepo.open(f"{HUB_PREFIX}{main.id}-qrels"))
+    located = SourceFiles(main.id.split("/")[-1], inside=main.inside, license=main.license)
+    for repo in repos:
+        names = data_files(list(repo.files), f"{HUB_PREFIX}{repo.id}/{repo.inside}".rstrip("/"))
+        names = _without_repeated_corpora(names, repo.files.__getitem__)
         located.files += _under(repo.download(names), names)
-        located.name, located.license = repo.id.split("/")[-1], repo.license
-        located.hub[repo.id], located.inside = repo.commit, repo.inside
+        located.hub[repo.id] = repo.commit
         located.gated |= repo.gated
-        for name, known in KNOWN_SOURCES.items():
-            if repo.id.lower() in (pinned.split("@")[0].lower() for pinned in known.repos):
-                located.known_as = name
+    for name, known in KNOWN_SOURCES.items():
+        if main.id.lower() in (pinned.split("@")[0].lower() for pinned in known.repos):
+            located.known_as = name
     return located
+
+
+def _beir_parts(names: Iterable[str]) -> set[str]:
+    return {re.split(r"[./]", name)[0] for name in names} & {"corpus", "queries", "qrels"}

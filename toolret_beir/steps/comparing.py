@@ -74,9 +74,12 @@ def compare(options: CompareOptions) -> CompareResult:
         ToolretError: A file is no saved result, or the results were scored on different data.
     """
     named = [_named(result, number) for number, result in enumerate(as_list_of(options.results), 1)]
-    metric, average = options.metric, options.average
-    _check_comparable(named, metric)
+    _check_comparable(named, metric := options.metric)
     first = named[0][1]
+    share_a_protocol = all(result.protocol == first.protocol for _, result in named)
+    if not share_a_protocol:
+        log.warning("The results follow different protocols. Some of the gap is not the models'.")
+    average = options.average or (first.average if share_a_protocol else "queries")
     groups = QueryGroups(first.per_query.tasks, first.per_query.categories)
 
     systems = []

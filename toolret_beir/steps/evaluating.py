@@ -14,16 +14,18 @@ from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.storage import check_not_a_dataset_file
 from toolret_beir.evaluation.first_stage import retrieve
 from toolret_beir.evaluation.metrics import QueryGroups, score_queries
+from toolret_beir.evaluation.protocols import PROTOCOLS
 from toolret_beir.evaluation.reranking import rerank
 from toolret_beir.evaluation.result import EvaluateResult, PerQuery
 from toolret_beir.evaluation.runs import Run, read_run, write_run
-from toolret_beir.models.embedding.embedder import Embedder
+from toolret_beir.models.embedding.embedder import Embedder, find_embedder
 from toolret_beir.models.files import ModelFiles, choose_view, find_model
 from toolret_beir.options.evaluating import EvaluateOptions
 from toolret_beir.retrieval.rerankers import Reranker
-from toolret_beir.retrieval.rerankers.cross_encoder import CrossEncoderReranker
 from toolret_beir.retrieval.rerankers.first import FirstReranker
+from toolret_beir.retrieval.rerankers.pointwise import pointwise_reranker
 from toolret_beir.support.files import portable_name, write_json
+from toolret_beir.support.hardware import gpus
 from toolret_beir.support.progress import log
 
 
@@ -49,8 +51,9 @@ def evaluate(options: EvaluateOptions) -> EvaluateResult:
         dataset.require_instructions(query_ids)
     # Found now, so that a wrong name does not wait for the first stage.
     reranker = _find_reranker(options)
+    protocol, departures = PROTOCOLS[options.protocol], _Departures(options)
 
-    run = _first_stage(options, dataset, query_ids)
+    run = _first_stage(options, dataset, query_ids, departures)
     if options.save_run is not None:
         write_run(run, Path(options.save_run), dataset)
     orders = {query_id: run.order(query_id) for query_id in query_ids}
@@ -60,7 +63,7 @@ def evaluate(options: EvaluateOptions) -> EvaluateResult:
     settings = run.settings | {"top_k": options.top_k, "sample": options.sample, "seed": seed}
     instructed, reranker_name = run.settings.get("instruction"), None
     if reranker is not None:
-        orders, settings["reranker"] = _second_stage(options, dataset, orders, reranker)
+        orders, settings["reranker"] = _second_stage(options, dataset, orders, reranker, departures)
         scores = score_queries(qrels, orders, options.ranks)
         instructed = instructed or options.instruction
         reranker_name = reranker.name if isinstance(reranker, ModelFiles) else type(reranker).__name__
@@ -86,10 +89,36 @@ def evaluate(options: EvaluateOptions) -> EvaluateResult:
         first_stage_recall=sum(ceiling) / len(ceiling),
         first_stage=groups.mean(first_scores, "queries"),
         per_query=PerQuery(query_ids, groups.tasks, groups.categories, rounded),
+        categories=groups.mean_by_category(scores),
+        protocol=options.protocol,
+        departures=departures.flags,
+        average=protocol.average,
+        protocol_mean=groups.mean(scores, protocol.average),
     )
     if options.out is not None:
         write_json(Path(options.out), result)
     return result
+
+
+class _Departures:
+    """Applies a protocol's settings, and notes the flags that override them."""
+
+    def __init__(self, options: EvaluateOptions) -> None:
+        self._options = options
+        self.flags: list[str] = []
+
+    def under_protocol(self, **settings: Any) -> EvaluateOptions:
+        settings = {name: value for name, value in settings.items() if value is not None}
+        options = self._options.or_else(**settings)
+        for name, value in settings.items():
+            if getattr(options, name) != value:
+                self.note(f"--{options.declared()[name].key}")
+        return options
+
+    def note(self, flag: str) -> None:
+        if flag not in self.flags:
+            self.flags.append(flag)
+            log.warning("%s departs from the protocol, so this score may not compare with its figures.", flag)
 
 
 def _answerable(dataset: Dataset, split: str) -> list[str]:
@@ -105,25 +134,38 @@ def _answerable(dataset: Dataset, split: str) -> list[str]:
     return answerable
 
 
-def _first_stage(options: EvaluateOptions, dataset: Dataset, query_ids: list[str]) -> Run:
+def _first_stage(options: EvaluateOptions, dataset: Dataset, query_ids: list[str], departures: _Departures) -> Run:
     if options.run is not None:
         run = read_run(Path(options.run), dataset, query_ids)
         if (depth := run.settings.get("depth", options.depth)) < options.depth:
             raise ToolretError(
                 f"{options.run} holds only {counted(depth, 'tool')} a query. Lower --top-k and --cutoffs."
             )
+        if options.protocol not in (None, run.settings.get("protocol")):
+            departures.note("--run")
         return run
+    protocol, uses_bm25 = PROTOCOLS[options.protocol], options.hybrid or not options.is_dense
+    model = find_embedder(options.retriever, options) if options.is_dense else None
+    settings = protocol.embedder_settings(model, options.instruction) if model else {}
+    if options.endpoint:
+        settings.pop("max_length", None)
+    tokenizer = protocol.tokenizer if options.protocol and uses_bm25 else None
+    options = departures.under_protocol(view=protocol.view, tokenizer=tokenizer, **settings)
+    if options.protocol and not options.endpoint and not gpus():
+        options = options.or_else(precision="fp32")  # bf16 moves a score by about 0.2.
     texts = len(dataset.tools) + len(dataset.queries)
-    with Embedder(options.retriever, options, texts=texts) if options.is_dense else nullcontext() as embedder:
-        return retrieve(
+    with Embedder(model, options, texts=texts) if model else nullcontext() as embedder:
+        run = retrieve(
             dataset,
-            [dataset.queries[query_id] for query_id in query_ids],
+            [protocol.first_stage_query(dataset.queries[query_id], options.instruction) for query_id in query_ids],
             options.depth,
             embedder=embedder,
-            tokenizer=options.tokenizer if options.hybrid or not options.is_dense else None,
+            tokenizer=options.tokenizer if uses_bm25 else None,
             view=options.view,
             instruction=options.instruction,
         )
+    run.settings["protocol"] = options.protocol
+    return run
 
 
 def _find_reranker(options: EvaluateOptions) -> ModelFiles | Reranker | None:
@@ -133,15 +175,24 @@ def _find_reranker(options: EvaluateOptions) -> ModelFiles | Reranker | None:
 
 
 def _second_stage(
-    options: EvaluateOptions, dataset: Dataset, orders: dict[str, list[str]], reranker: ModelFiles | Reranker
+    options: EvaluateOptions,
+    dataset: Dataset,
+    orders: dict[str, list[str]],
+    reranker: ModelFiles | Reranker,
+    departures: _Departures,
 ) -> tuple[dict[str, list[str]], dict[str, Any]]:
     """The new order of each query's tools, and the settings to record."""
     files = reranker if isinstance(reranker, ModelFiles) else None
+    protocol = PROTOCOLS[options.protocol]
+    length = protocol.reranker_length(files) if files and not options.endpoint else None
+    options = departures.under_protocol(view=protocol.view, reranker_view=protocol.view, max_length=length)
     view = choose_view(options.reranker_view or options.view, files, "raw")
     settings: dict[str, Any] = {"view": view, "instruction": options.instruction, "fuse": options.fuse}
     if isinstance(reranker, ModelFiles):
-        settings |= {"kind": options.reranker_kind, "model": reranker.record()}
-        is_listwise = options.reranker_kind == "first"
-        reranker = FirstReranker(reranker, options.prompt) if is_listwise else CrossEncoderReranker(reranker)
-    queries = {query_id: dataset.queries[query_id].model_input(options.instruction) for query_id in orders}
+        settings |= {"kind": options.reranker_kind, "model": reranker.record(), "max_length": options.max_length}
+        if options.reranker_kind == "first":
+            reranker = FirstReranker(reranker, options.prompt)
+        else:
+            reranker = pointwise_reranker(reranker, options.max_length)
+    queries = {query_id: protocol.reranker_query(dataset.queries[query_id], options.instruction) for query_id in orders}
     return rerank(orders, reranker, queries, dataset.renderer(view), options.top_k, options.fuse), settings

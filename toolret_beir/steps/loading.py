@@ -55,7 +55,7 @@ def load(
     """
     check_choice("format", format, _FORMATS)
     check_choice("view", view, VIEWS)
-    dataset = open_dataset(path_or_repo, revision)
+    dataset = open_dataset(path_or_repo, revision, with_negatives=True)
     split = dataset.default_split(split)
     view = as_recorded(view, dataset.manifest.settings_of(set or "mined"))
     corpus, queries, qrels = _beir_dicts(dataset, split, view, instruction)

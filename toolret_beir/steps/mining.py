@@ -36,7 +36,7 @@ from toolret_beir.retrieval.dense import DenseRanker
 from toolret_beir.retrieval.fusion import HybridRanker
 from toolret_beir.retrieval.lexical import LexicalRanker
 from toolret_beir.retrieval.ranking import Ranker
-from toolret_beir.retrieval.rerankers.cross_encoder import CrossEncoderReranker
+from toolret_beir.retrieval.rerankers.pointwise import pointwise_reranker
 from toolret_beir.retrieval.tokenizers import tokenizer_name
 from toolret_beir.support.files import as_list_of, write_json, write_jsonl
 from toolret_beir.support.progress import log, track
@@ -201,7 +201,8 @@ def _pair_scorer(
     model: ModelFiles, options: MineOptions, queries: list[Query], tools: list[Tool], embedder_view: str
 ) -> PairScorer:
     view = choose_view(options.view, model, embedder_view)
-    reranker, tool_text = CrossEncoderReranker(model), cache(lambda tool: render_tool(tools[tool], view))
+    reranker = pointwise_reranker(model, options.max_length)
+    tool_text = cache(lambda tool: render_tool(tools[tool], view))
     return lambda query, found: reranker.score(
         queries[query].model_input(options.instruction), [*map(tool_text, found)]
     )

@@ -137,8 +137,9 @@ def _dev_split(dataset: Dataset, options: TrainOptions) -> str | None:
 def _dev_score(model: StrPath, split: str | None, view: str, options: TrainOptions) -> float | None:
     if split is None:
         return None
-    system: dict[str, Any] = {"retriever": model, "max_length": options.max_length, "cache_dir": options.cache_dir}
+    system: dict[str, Any] = {"retriever": model, "cache_dir": options.cache_dir}
     if options.kind == "reranker":
         system = {"reranker": model, "top_k": DEV_RERANK_DEPTH}
     system |= {"view": view, "instruction": options.instruction, "trust_remote_code": options.trust_remote_code}
+    system["max_length"] = options.max_length
     return evaluate(Path(options.directory), split=split, sample=options.dev_sample, **system).metrics["ndcg@10"]

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import httpx2
 import tenacity
+from huggingface_hub.utils import parse_ratelimit_headers  # type: ignore[attr-defined]
 
 from toolret_beir.support.progress import log
 
@@ -31,18 +32,18 @@ def retried(call: Callable[[], Result]) -> Result:
 
 def is_transient(error: BaseException) -> bool:
     """Whether the same request may succeed later."""
-    cause, status = _http_cause(error), status_of(error)
+    cause, status = http_cause(error), status_of(error)
     if status is None:
         return isinstance(cause, httpx2.TransportError)
     return (status in (408, 429) or status >= 500) and _requested_wait(error) <= LONGEST_WAIT
 
 
 def status_of(error: BaseException) -> int | None:
-    response = getattr(_http_cause(error), "response", None)
+    response = getattr(http_cause(error), "response", None)
     return None if response is None else int(response.status_code)
 
 
-def _http_cause(error: BaseException | None) -> BaseException | None:
+def http_cause(error: BaseException | None) -> BaseException | None:
     """The Hub client wraps some HTTP errors in others."""
     while error is not None and not isinstance(error, httpx2.HTTPError):
         error = error.__cause__
@@ -50,8 +51,13 @@ def _http_cause(error: BaseException | None) -> BaseException | None:
 
 
 def _requested_wait(error: BaseException | None) -> float:
-    response = getattr(_http_cause(error), "response", None)
-    value = "" if response is None else response.headers.get("Retry-After", "")
+    response = getattr(http_cause(error), "response", None)
+    if response is None:
+        return 0.0
+    # The Hub sends this header with every reply. It means a wait only when the limit is reached.
+    if response.status_code == 429 and (limit := parse_ratelimit_headers(response.headers)):
+        return float(limit.reset_in_seconds)
+    value = response.headers.get("Retry-After", "")
     try:
         return float(value)
     except ValueError:

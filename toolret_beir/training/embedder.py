@@ -9,7 +9,7 @@ import torch
 from datasets import Dataset
 from sentence_transformers import SentenceTransformerTrainer, SentenceTransformerTrainingArguments
 
-from toolret_beir.models.embedding.prompts import model_prompts
+from toolret_beir.models.embedding.prompts import model_prompts, queries_as_read
 from toolret_beir.models.embedding.torch_runtime import load_embedder
 from toolret_beir.training.contrastive import HIDDEN, NEGATIVE, POSITIVE, MaskedContrastiveLoss
 from toolret_beir.training.examples import TrainingJob
@@ -42,19 +42,22 @@ class PooledTools:
         self.model, self.job = model, job
 
     def __call__(self, rows: list[Row]) -> dict[str, Any]:
-        queries = [self.job.examples[row["example"]].query.model_input(self.job.instruction) for row in rows]
+        queries, prompts = [self.job.examples[row["example"]].query for row in rows], self.model.prompts
         tools = list(dict.fromkeys(tool for row in rows for tool in (row["positive"], *row["negatives"])))
         labels = torch.tensor([self._labels(row, tools) for row in rows])
-        texts = list(map(self.job.tool_text, tools))
-        return self._features("query", queries) | self._features("document", texts) | {"label": labels}
+        return {
+            **self._features("query", *queries_as_read(queries, prompts["query"], self.job.instruction)),
+            **self._features("tool", prompts["document"], list(map(self.job.tool_text, tools))),
+            "label": labels,
+        }
 
     def _labels(self, row: Row, tools: list[str]) -> list[int]:
         known = dict.fromkeys(self.job.examples[row["example"]].barred, HIDDEN) | {row["positive"]: POSITIVE}
         return [known.get(tool, NEGATIVE) for tool in tools]
 
-    def _features(self, role: str, texts: list[str]) -> dict[str, Any]:
-        features = self.model.preprocess(texts, prompt=self.model.prompts[role])
-        return {f"{role}_{name}": value for name, value in features.items()}
+    def _features(self, column: str, prompt: str, texts: list[str]) -> dict[str, Any]:
+        features = self.model.preprocess(texts, prompt=prompt)
+        return {f"{column}_{name}": value for name, value in features.items()}
 
 
 def _draw_rows(job: TrainingJob) -> Iterator[Row]:

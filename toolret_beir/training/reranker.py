@@ -14,7 +14,7 @@ _LABEL_SCALE = 10.0
 
 
 def reranker_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Any:
-    model = load_cross_encoder(job.base, max_length=job.max_length, model_kwargs={"dtype": "float32"})
+    model = load_cross_encoder(job.base, job.max_length, model_kwargs={"dtype": "float32"})
     model.model_card_data.generate_widget_examples = False
     rows = []
     for example in job.examples:

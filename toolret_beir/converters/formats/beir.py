@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_grade
+from toolret_beir.converters.formats.toolret import CATEGORY_OF_TASK
 from toolret_beir.core.literals import nests_too_deep, structure_of
 from toolret_beir.core.records import Tool
 
@@ -30,8 +31,9 @@ def _instruction(row: Row, context: Context) -> list[Example]:
 
 
 def _query(row: Row, context: Context) -> Iterator[Example]:
-    query_id, text = row.key("id"), row.text("text")
-    metadata = _metadata(row) | row.texts("instruction")
+    metadata = _task(context.file) | _metadata(row) | row.texts("instruction")
+    # A benchmark's empty query counts in its published scores.
+    query_id, text = row.key("id"), row.text_or_blank("text") if "task" in metadata else row.text("text")
     for pending in context.claim(("instruction", query_id)):
         metadata.setdefault("instruction", pending.value)
     for split, labels in claim_labels(query_id, context).items():
@@ -63,6 +65,14 @@ def _metadata(row: Row) -> dict[str, Any]:
     if nests_too_deep(metadata):
         raise Skip("malformed", "`metadata` nests too deep")
     return {key: value for key, value in metadata.items() if key != "sources"} if isinstance(metadata, dict) else {}
+
+
+def _task(file: PurePosixPath) -> dict[str, Any]:
+    """MTEB keeps a task's queries in `<task>-queries/`. Its copy of ToolRet lacks the categories."""
+    task, found, rest = file.parent.name.rpartition("-queries")
+    if not found or rest:
+        return {}
+    return {"task": task} | ({"category": CATEGORY_OF_TASK[task]} if task in CATEGORY_OF_TASK else {})
 
 
 def _split(file: PurePosixPath) -> str:

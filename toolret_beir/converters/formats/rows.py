@@ -37,6 +37,10 @@ class Row(dict[str, Any]):
             raise Skip("malformed", f"`{column}` is {'empty' if not value or isinstance(value, str) else 'not text'}")
         return value
 
+    def text_or_blank(self, column: str) -> str:
+        value = self.get(column)
+        return value if isinstance(value, str) else self.text(column)
+
     def key(self, column: str) -> str:
         """An id, which a spreadsheet may have padded, and pandas may have made a float."""
         value = self.get(column)

@@ -9,6 +9,16 @@ from toolret_beir.core.literals import structure_of
 from toolret_beir.core.records import Tool
 from toolret_beir.dataset.compact import tool_name
 
+_TASKS_BY_CATEGORY = {
+    "code": "craft-math-algebra craft-tabmwp craft-vqa gorilla-huggingface gorilla-pytorch gorilla-tensor toolink",
+    "customized": "appbench gpt4tools gta metatool taskbench-huggingface taskbench-multimedia tool-be-honest "
+    "toolalpaca toolbench-sam",
+    "web": "apibank apigen autotools-food autotools-music autotools-weather mnms restgpt-spotify restgpt-tmdb "
+    "reversechain rotbench t-eval-dialog t-eval-step taskbench-daily toolace toolbench toolemu tooleyes toollens "
+    "ultratool",
+}
+CATEGORY_OF_TASK = {task: category for category, tasks in _TASKS_BY_CATEGORY.items() for task in tasks.split()}
+
 
 def _tool(row: Row, context: Context) -> Iterator[Tool]:
     record = row.get("documentation")
@@ -26,7 +36,8 @@ def _query(row: Row, context: Context) -> Iterator[Example]:
     if not labels:
         raise Skip("no_label", "`labels` is empty")
     metadata = {"task": _task(context.file)} | row.texts("task", "category", "instruction")
-    yield Example(row.text("query"), labels, id=row.key("id"), split="test", metadata=metadata)
+    # One of the benchmark's queries is empty, and counts in its published scores.
+    yield Example(row.text_or_blank("query"), labels, id=row.key("id"), split="test", metadata=metadata)
 
 
 def _task(file: PurePosixPath) -> str:

@@ -3,18 +3,14 @@
 import numpy as np
 
 from toolret_beir.models.embedding.vectors import Vectors
-from toolret_beir.retrieval.dense import import_faiss
+from toolret_beir.retrieval.neighbours import centroids, nearest
 from toolret_beir.support.progress import log
 
 
 def diverse_sample(vectors: Vectors, size: int) -> list[int]:
     """The positions of exactly `size` vectors, where there are more than that."""
     log.info("Clustering %s queries", f"{len(vectors):,}")
-    kmeans = import_faiss().Kmeans(
-        vectors.shape[1], size, niter=15, seed=1, spherical=True, min_points_per_centroid=1, max_points_per_centroid=64
-    )
-    kmeans.train(vectors)
-    closeness, clusters = (column[:, 0] for column in kmeans.index.search(vectors, 1))
+    closeness, clusters = (column[:, 0] for column in nearest(vectors, centroids(vectors, size), 1))
     central_first = np.argsort(-closeness, kind="stable")
     chosen = central_first[np.unique(clusters[central_first], return_index=True)[1]]
     # Empty clusters leave places, which go to the queries that are worst represented.

@@ -12,11 +12,12 @@ from toolret_beir.core.records import Query
 from toolret_beir.core.wording import counted
 from toolret_beir.models.cache_entries import mark_used, vectors_home
 from toolret_beir.models.embedding.local import RuntimeRequest, local_runtime
-from toolret_beir.models.embedding.prompts import model_prompts
+from toolret_beir.models.embedding.prompts import model_prompts, queries_as_read, require_known_prompts
 from toolret_beir.models.embedding.served_runtime import TEXTS_PER_REQUEST, ServedModel, ServedRuntime
 from toolret_beir.models.embedding.vector_cache import VectorCache, text_keys
 from toolret_beir.models.embedding.vectors import Role, Runtime, Shard, Vectors
-from toolret_beir.models.files import find_model
+from toolret_beir.models.files import ModelFiles, find_model
+from toolret_beir.models.lengths import length_to_set, own_length
 from toolret_beir.models.options import ModelOptions
 from toolret_beir.support.files import StrPath, digest
 from toolret_beir.support.progress import track
@@ -24,7 +25,18 @@ from toolret_beir.support.progress import track
 SHARD_TEXTS = 512
 
 _FEW_TEXTS = 500
-_INSTRUCTION_SLOT = "{instruction}"
+
+
+def find_embedder(model: StrPath, options: ModelOptions) -> ModelFiles:
+    if options.embeds_on_a_server:
+        return ServedModel.named(model)
+    files = find_model(model, options.trust_remote_code)
+    kind = files.config("config_sentence_transformers.json").get("model_type")
+    if kind == "CrossEncoder" or (
+        files.architecture.endswith("SequenceClassification") and not files.config("modules.json")
+    ):
+        raise ToolretError(f"{files.name} scores pairs, and was not trained to embed. Name an embedding model.")
+    return files
 
 
 class Embedder:
@@ -32,7 +44,7 @@ class Embedder:
 
     def __init__(
         self,
-        model: StrPath,
+        model: StrPath | ModelFiles,
         options: ModelOptions | None = None,
         *,
         texts: int | None = None,
@@ -41,14 +53,17 @@ class Embedder:
         """`texts` is the size of the job, if that is known."""
         self.options = options = options or ModelOptions()
         is_small = texts is not None and texts < _FEW_TEXTS
-        self._request = RuntimeRequest(options.max_length, options.backend, options.precision, may_quantise, is_small)
+        self.model = model if isinstance(model, ModelFiles) else find_embedder(model, options)
+        if options.query_prompt is None:
+            require_known_prompts(self.model)
+        length = length_to_set(self.model, options.max_length)
+        self._request = RuntimeRequest(length, options.backend, options.precision, may_quantise, is_small)
         if options.scheduler is not None:
             require_extra("distributed", "dask")
         self._cleanup = ExitStack()
-        self._served = ServedRuntime(model, options) if options.embeds_on_a_server else None
+        self._served = ServedRuntime(self.model, options) if isinstance(self.model, ServedModel) else None
         if self._served:
             self._cleanup.callback(self._served.endpoint.close)
-        self.model = ServedModel.named(model) if self._served else find_model(model, options.trust_remote_code)
         own_query, own_document = model_prompts(self.model)
         self.query_prompt = own_query if options.query_prompt is None else options.query_prompt
         self.document_prompt = own_document if options.document_prompt is None else options.document_prompt
@@ -78,9 +93,13 @@ class Embedder:
             # Some servers answer to any name, so a name alone does not tell two models apart.
             name = digest(self._served.model, self._served.endpoint.shown_url)
         else:
-            name = digest(self.model.fingerprint, self.options.max_length, self.runtime.precision)
+            name = digest(self.model.fingerprint, self._request.max_length, self.runtime.precision)
         mark_used(folder := vectors_home(self.options.cache_dir) / name, self.model)
         return VectorCache(folder)
+
+    @property
+    def max_length(self) -> int | None:
+        return None if self._served else self._request.max_length or own_length(self.model)
 
     def record(self) -> dict[str, object]:
         prompts = {"query_prompt": self.query_prompt, "document_prompt": self.document_prompt}
@@ -90,13 +109,8 @@ class Embedder:
         return self._embed(texts, self.document_prompt, "document")
 
     def embed_queries(self, queries: Sequence[Query], instruction: bool = False) -> Vectors:
-        if _INSTRUCTION_SLOT in self.query_prompt:
-            texts = [
-                self.query_prompt.replace(_INSTRUCTION_SLOT, q.instruction if instruction else "") + q.text
-                for q in queries
-            ]
-            return self._embed(texts, "", "query")
-        return self._embed([query.model_input(instruction) for query in queries], self.query_prompt, "query")
+        prompt, texts = queries_as_read(queries, self.query_prompt, instruction)
+        return self._embed(texts, prompt, "query")
 
     def _embed(self, texts: Sequence[str], prompt: str, role: Role) -> Vectors:
         keys = text_keys(texts, prompt, role)

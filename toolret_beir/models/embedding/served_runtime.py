@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -25,12 +26,15 @@ TEXTS_PER_REQUEST = 32
 _SHORTENING, _SHORTEST = 0.85, 16
 
 
+@dataclass(frozen=True)
 class ServedModel(ModelFiles):
     """Known by its name. If that is also a folder here, the prompts and the view in it are used."""
 
+    name_on_server: str = ""
+
     @classmethod
     def named(cls, model: StrPath) -> "ServedModel":
-        return cls(served_name(os.fspath(model)), Path(model))
+        return cls(served_name(os.fspath(model)), Path(model), name_on_server=os.fspath(model))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -49,8 +53,8 @@ class _Reply(msgspec.Struct):
 class ServedRuntime:
     precision = "served"
 
-    def __init__(self, model: StrPath, options: EndpointOptions) -> None:
-        self.model, self.endpoint = os.fspath(model), Endpoint(options, "embeddings")
+    def __init__(self, model: ServedModel, options: EndpointOptions) -> None:
+        self.model, self.endpoint = model.name_on_server, Endpoint(options, "embeddings")
         self._concurrency = options.concurrency
         self._stopping = threading.Event()
         self._shortened: list[int] = []

@@ -10,26 +10,36 @@ import numpy as np
 
 from toolret_beir.models.embedding.vectors import Shard, Vectors
 from toolret_beir.models.files import ModelFiles
+from toolret_beir.models.lengths import length_to_set
 from toolret_beir.support.progress import log
 
 
 def load_embedder(model: ModelFiles, device: str | None, max_length: int | None = None, dtype: str = "float32") -> Any:
     with model.loading():
         from sentence_transformers import SentenceTransformer
+        from tokenizers import Tokenizer
 
         loaded = SentenceTransformer(
             str(model.folder), device=device, model_kwargs={"dtype": dtype}, **model.load_options
         )
-    if max_length is not None:
-        loaded.max_seq_length = min(max_length, _longest_input(loaded) or max_length)
+    if loaded.transformers_model is not None:
+        model.require_weights_for(loaded.transformers_model, unused="pooler")
+        if model.config("tokenizer_config.json").get("add_eos_token"):
+            _restore_end_token(loaded.tokenizer)
+    if (length := length_to_set(model, max_length)) is None:
+        return loaded
+    if isinstance(loaded.tokenizer, Tokenizer):  # A static model has no length of its own to set.
+        loaded.tokenizer.enable_truncation(length)
+    else:
+        loaded.max_seq_length = length
     return loaded
 
 
-def _longest_input(loaded: Any) -> int | None:
-    config = getattr(loaded.transformers_model, "config", None)
-    positions = getattr(config, "max_position_embeddings", None)
-    # RoBERTa and its relatives reserve two positions, which makes 514 of 512.
-    return positions - positions % 8 if positions else None
+def _restore_end_token(tokenizer: Any) -> None:
+    """e5-mistral's vector is that token's, but only its config asks for it, which transformers 5 no longer heeds."""
+    tokens = tokenizer.encode("tool")
+    if tokens[-1] != tokenizer.eos_token_id:
+        tokenizer.add_bos_token, tokenizer.add_eos_token = tokens[0] == tokenizer.bos_token_id, True
 
 
 def encode(loaded: Any, shard: Shard, batch_size: int = 32) -> Vectors:
@@ -69,20 +79,24 @@ class TorchRuntime:
     def _encode(self, slot: int, shard: Shard) -> Vectors:
         import torch
 
-        with self._loading:
-            if slot not in self._loaded:
-                dtype = {"fp16": "float16", "bf16": "bfloat16"}.get(self.precision, "float32")
-                self._loaded[slot] = load_embedder(self.model, self.devices[slot], self.max_length, dtype)
+        if slot not in self._loaded:
+            self._load(slot, {"fp16": "float16", "bf16": "bfloat16"}.get(self.precision, "float32"))
         batch_size = 32 if self.devices[slot] == "cpu" else 128
         while True:
             try:
                 vectors = encode(self._loaded[slot], shard, batch_size)
-            except torch.OutOfMemoryError:
-                if batch_size == 1:
+            except RuntimeError as error:
+                # MPS raises no class of its own.
+                if batch_size == 1 or not (isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)):
                     raise
                 batch_size //= 2
                 continue
             if np.isfinite(vectors).all() or self._loaded[slot].dtype != torch.float16:
                 return vectors
             log.warning("%s overflows float16, so it continues in bfloat16.", self.model.name)
-            self._loaded[slot].to(torch.bfloat16)
+            self._load(slot, "bfloat16")  # A cast would also round the frequencies of rotary positions.
+
+    def _load(self, slot: int, dtype: str) -> None:
+        with self._loading:
+            self._loaded.pop(slot, None)
+            self._loaded[slot] = load_embedder(self.model, self.devices[slot], self.max_length, dtype)

@@ -1,26 +1,31 @@
 """Pointwise reranking with any sentence-transformers `CrossEncoder`."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.models.files import ModelFiles
+from toolret_beir.models.lengths import length_to_set
 from toolret_beir.support.hardware import gpus
 
 
+def is_saved_as_cross_encoder(model: ModelFiles) -> bool:
+    """Such a model brings its own prompt and its own way to score."""
+    kind = model.config("config_sentence_transformers.json").get("model_type")
+    return kind == "CrossEncoder" and bool(model.config("modules.json"))
+
+
 def has_scoring_head(model: ModelFiles) -> bool:
-    architectures = model.config("config.json").get("architectures") or []
-    bare = architectures and all(re.search(r"(?<!LMHead)Model$|ForMaskedLM$", name) for name in architectures)
-    saved_as_one = model.config("config_sentence_transformers.json").get("model_type") == "CrossEncoder"
-    return not bare or saved_as_one or model.trust_remote_code
+    is_classifier = model.architecture.endswith("SequenceClassification")
+    return is_classifier or not model.architecture or is_saved_as_cross_encoder(model)
 
 
-def load_cross_encoder(model: ModelFiles, **options: Any) -> Any:
+def load_cross_encoder(model: ModelFiles, max_length: int | None, **options: Any) -> Any:
     with model.loading():
         from sentence_transformers import CrossEncoder
 
-        loaded = CrossEncoder(str(model.folder), **model.load_options, **options)
+        length = length_to_set(model, max_length)
+        loaded = CrossEncoder(str(model.folder), max_length=length, **model.load_options, **options)
     if loaded.num_labels != 1:
         raise ToolretError(
             f"{model.name} gives {loaded.num_labels} scores for a pair. Choose a reranker that gives one."
@@ -29,11 +34,11 @@ def load_cross_encoder(model: ModelFiles, **options: Any) -> Any:
 
 
 class CrossEncoderReranker:
-    def __init__(self, model: ModelFiles) -> None:
-        if not has_scoring_head(model):
-            # sentence-transformers would add an untrained head, and score at random.
-            raise ToolretError(f"{model.name} has no scoring head. Name a cross-encoder, not an embedding model.")
-        self.loaded = load_cross_encoder(model)
+    def __init__(self, model: ModelFiles, max_length: int | None = None) -> None:
+        self.loaded = load_cross_encoder(model, max_length)
+        model.require_weights_for(self.loaded.transformers_model)
+        with model.loading():
+            self.score("A chat template may refuse", ["a pair."])
 
     def score(self, query: str, documents: Sequence[str]) -> list[float]:
         import torch

@@ -1,0 +1,14 @@
+"""Saying why a call to the Hub failed."""
+
+from huggingface_hub import get_token
+
+from toolret_beir.core.errors import first_line
+from toolret_beir.core.wording import clipped
+from toolret_beir.support.retrying import http_cause, status_of
+
+
+def cause_of(error: BaseException) -> str:
+    """The status and the Hub's own words, or else the client's. Never the token."""
+    status, said = status_of(error), getattr(http_cause(error), "server_message", None)
+    cause = first_line(error) if status is None else f"HTTP {status}: {said}" if said else f"HTTP {status}"
+    return clipped(" ".join(cause.replace(get_token() or "\0", "...").split()), 400)
