@@ -145,3 +145,11 @@ def test_the_empty_query_survives_every_step(toolret_folder, tiny_embedder, tmp_
     tb.push(toolret_folder, "me/tools", dry_run=True, stage_dir=tmp_path / "staged", private=True)
     assert list(tb.load(tmp_path / "staged").queries.values()).count("") == 1
     assert tb.convert(tmp_path / "staged", tmp_path / "again").splits == {"test": 22}
+
+
+def test_prompts_and_precision_are_part_of_a_protocol(toolret_folder, tiny_embedder, tiny_reranker):
+    options = {"protocol": "mteb", "retriever": tiny_embedder, "backend": "torch", "sample": 2}
+    result = tb.evaluate(toolret_folder, query_prompt="a: ", precision="bf16", **options)
+    assert result.departures == ["--query-prompt", "--precision"]
+    result = tb.evaluate(toolret_folder, reranker=tiny_reranker, reranker_view="repr", top_k=2, **options)
+    assert (result.departures, result.settings["reranker"]["max_length"]) == (["--reranker-view"], 512)

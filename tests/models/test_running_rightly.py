@@ -128,3 +128,12 @@ def test_after_an_overflow_or_a_lack_of_memory_the_positions_stay_exact(mistral,
     list(runtime.embed([Shard(["rain"], "", "document")]))
     network = runtime._loaded[0].transformers_model
     assert (sizes, network.dtype, network.rotary_emb.inv_freq.dtype) == ([32, 16, 16], torch.bfloat16, torch.float32)
+
+
+def test_the_window_is_found_in_the_older_layout_too(tiny_embedder, tmp_path):
+    shutil.copytree(tiny_embedder, tmp_path / "0_Transformer")
+    modules = json.loads((tiny_embedder / "modules.json").read_text())
+    nested = [module | {"path": f"0_Transformer/{module['path']}".rstrip("/")} for module in modules]
+    (tmp_path / "modules.json").write_text(json.dumps(nested))
+    embedder = plain(tmp_path, max_length=2048)
+    assert (embedder.max_length, len(embedder.embed_tools(["rain " * 700]))) == (512, 1)

@@ -14,31 +14,8 @@ from toolret_beir.retrieval.rerankers.pointwise import pointwise_reranker
 
 QUERY, TOOLS = "rain in {Oslo}", ["forecasts rain", "quotes the price of a share in Oslo", "bread"]
 SPECIAL = ["<pad>", "</s>", "<unk>", "<bos>", "<|im_start|>", "<|im_end|>"]
-WORDS = [
-    "▁true",
-    "▁false",
-    "yes",
-    "no",
-    "Yes",
-    "1",
-    "0",
-    "rain",
-    "Oslo",
-    "forecasts",
-    "price",
-    "share",
-    "bread",
-    "Query",
-    "Document",
-    "Relevant",
-    "A",
-    "B",
-    ":",
-    "<",
-    ">",
-    ".",
-    ",",
-]
+ANSWERS = ["▁true", "▁false", "▁yes", "▁no", "yes", "no", "Yes"]
+WORDS = [*ANSWERS, *"AB:<>.,", "rain", "Oslo", "forecasts", "price", "share", "bread", "Query", "Document", "Relevant"]
 SMALL = {
     "vocab_size": 40,
     "hidden_size": 16,
@@ -89,6 +66,13 @@ def scores(folder, max_length=None, tools=TOOLS):
             "Query: {} Document: {} Relevant:</s>",
             ["▁true", "▁false"],
         ),
+        (
+            "mt5-base-mmarco-v2",
+            hf.T5ForConditionalGeneration,
+            T5,
+            "Query: {} Document: {} Relevant:</s>",
+            ["▁yes", "▁no"],
+        ),
         ("Qwen3-Reranker-0.6B", hf.Qwen3ForCausalLM, hf.Qwen3Config(**DECODER), QWEN3, ["yes", "no"]),
         (
             "Qwen3-Reranker-seq-cls",
@@ -126,6 +110,7 @@ def test_a_prompted_family_is_asked_its_own_question(tmp_path, name, architectur
     ],
 )
 def test_a_classifier_is_scored_by_its_head_and_cut_at_max_length(tmp_path, architecture, config):
+    tmp_path /= "distilled-from-monot5"
     tokens = dict.fromkeys(["bos_token_id", "eos_token_id", "cls_token_id", "sep_token_id"], 1)
     network, tokenizer = saved(tmp_path, architecture, config(**SMALL, **tokens, num_labels=1))
     for length in (None, 8):

@@ -71,7 +71,7 @@ def test_a_reranker_that_miscounts_is_refused(small, monkeypatch):
 
 def test_a_saved_run_is_reused_with_its_settings_and_only_on_its_data(built_demo, small, tmp_path, monkeypatch):
     first = tb.evaluate(built_demo, retriever=MINILM, hybrid=True, view="compact", save_run=tmp_path / "hybrid.trec")
-    monkeypatch.setattr("toolret_beir.steps.evaluating.retrieve", None)
+    monkeypatch.setattr("toolret_beir.steps.evaluating.stages.retrieve", None)
     assert tb.evaluate(built_demo, run=tmp_path / "hybrid.trec") == first
     assert first.retriever == f"{MINILM} + bm25"
     with pytest.raises(tb.ToolretError, match="other queries"):
@@ -89,7 +89,7 @@ def test_tokenizers(tmp_path):
         tb.evaluate(folder, tokenizer=choice).per_query.scores["mrr@10"]
         for choice in ("default", "stem", "mecab", list)
     ]
-    assert found == [[0, 0], [1, 0], [0, 1], [1, 1]]
+    assert found == [[0, 1], [1, 1], [0, 1], [1, 1]]
 
 
 def test_a_cross_encoder_improves_on_bm25_and_an_embedder_is_no_reranker(built_demo):

@@ -6,13 +6,14 @@ from toolret_beir.core.records import Query
 from toolret_beir.models.embedding.prompts import INSTRUCTION_SLOT, model_prompts, states_a_task, with_task
 from toolret_beir.models.files import ModelFiles
 from toolret_beir.models.lengths import own_length, window
+from toolret_beir.support.hardware import gpus
 
 
 class Protocol:
     """Ours, which changes nothing. Settings are named as the options of `evaluate` are."""
 
     average = "queries"
-    tokenizer = "default"
+    tokenizer: str | None = None
     view: str | None = None
 
     def embedder_settings(self, model: ModelFiles, instruction: bool) -> dict[str, Any]:
@@ -31,7 +32,7 @@ class Protocol:
 class ToolRet(Protocol):
     """As in `toolret/eval.py` and `encode.py` of the authors' repository."""
 
-    average, view = "categories", "raw"
+    average, tokenizer, view = "categories", "default", "raw"
 
     def embedder_settings(self, model: ModelFiles, instruction: bool) -> dict[str, Any]:
         own = model_prompts(model)[0]
@@ -40,7 +41,7 @@ class ToolRet(Protocol):
             prompt = f"Instruct: {INSTRUCTION_SLOT}\n" + (own if is_e5 else "Query: ")
         else:
             prompt = own if is_e5 or states_a_task(own) else ""
-        return {"query_prompt": prompt, "document_prompt": "", "max_length": min(window(model) or 2048, 2048)}
+        return _settings(prompt, "", min(window(model) or 2048, 2048))
 
     def reranker_length(self, model: ModelFiles) -> int:
         return min(window(model) or 512, 512)
@@ -58,9 +59,8 @@ class Mteb(Protocol):
     _TASK = "Given a user query, retrieve relevant tool documentation that can solve the query"
 
     def embedder_settings(self, model: ModelFiles, instruction: bool) -> dict[str, Any]:
-        own = model_prompts(model)[0]
-        prompt = {"query_prompt": with_task(own, self._TASK)} if states_a_task(own) else {}
-        return prompt | {"max_length": own_length(model)}
+        query_prompt, document_prompt = model_prompts(model)
+        return _settings(with_task(query_prompt, self._TASK), document_prompt, own_length(model))
 
     def reranker_length(self, model: ModelFiles) -> int | None:
         return own_length(model)
@@ -70,6 +70,12 @@ class Mteb(Protocol):
 
     def reranker_query(self, query: Query, instruction: bool) -> str:
         return f"{query.text} {query.instruction}" if instruction and query.instruction else query.text
+
+
+def _settings(query_prompt: str, document_prompt: str, max_length: int | None) -> dict[str, Any]:
+    prompts = {"query_prompt": query_prompt, "document_prompt": document_prompt}
+    # bf16 moves a score by about 0.2. On a GPU the sources use half precision too.
+    return prompts | {"max_length": max_length, "precision": None if gpus() else "fp32"}
 
 
 PROTOCOLS: dict[str | None, Protocol] = {None: Protocol(), "toolret": ToolRet(), "mteb": Mteb()}

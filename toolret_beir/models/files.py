@@ -38,6 +38,15 @@ class ModelFiles:
         except ValueError as error:
             raise ToolretError(f"{path} is not JSON ({error}). Save or download the model again.") from None
 
+    def network_config(self, name: str) -> Any:
+        """A file of the transformer, which older models keep in a folder of its own."""
+        first_module: dict[str, str] = next(iter(self.config("modules.json")), {})
+        return self.config(name) or self.config(str(Path(first_module.get("path", ""), name)))
+
+    @property
+    def asks_for_end_token(self) -> bool:
+        return bool(self.network_config("tokenizer_config.json").get("add_eos_token"))
+
     @cached_property
     def files(self) -> list[Path]:
         """Everything that decides the model's output: its folder's top level, and its modules' folders."""
@@ -52,6 +61,11 @@ class ModelFiles:
     @cached_property
     def fingerprint(self) -> str:
         return digest({path.relative_to(self.folder).as_posix(): _checksum(path) for path in self.files})
+
+    @property
+    def cache_key(self) -> str:
+        """A cache may hold vectors that were made without the end token."""
+        return self.fingerprint + "-ended" * self.asks_for_end_token
 
     @property
     def load_options(self) -> dict[str, Any]:
@@ -125,7 +139,7 @@ def find_model(model: StrPath, trust_remote_code: bool = False) -> ModelFiles:
         raise ToolretError(
             f"{reference} has no config.json or modules.json. Name the folder that a model was saved to."
         )
-    if files.has_own_code() and not trust_remote_code:
+    if not trust_remote_code and files.has_own_code():
         raise _needs_trust(files.name)
     return files
 

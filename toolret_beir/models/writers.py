@@ -83,10 +83,9 @@ class EndpointWriter:
 def _as_the_server_wants(request: dict[str, Any], refusal: Refused) -> dict[str, Any]:
     """Reasoning models take no temperature, and OpenAI's have another name for the limit."""
     changed = dict(request)
-    is_renamed = "max_tokens" in changed and refusal.mentions("max_completion_tokens")
-    if is_renamed:
+    if "max_tokens" in changed and refusal.mentions("max_completion_tokens"):
         changed["max_completion_tokens"] = changed.pop("max_tokens")
-    if is_renamed or refusal.mentions("temperature"):
+    if refusal.mentions("temperature"):
         changed.pop("temperature", None)
     return changed
 

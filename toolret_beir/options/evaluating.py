@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated
 
 from toolret_beir.core.errors import UsageError
 from toolret_beir.core.options import Flag, Options
@@ -101,12 +101,6 @@ class EvaluateOptions(ModelOptions, RerankOptions, FirstStageOptions):
         """The cutoffs in order, or none if one is not a whole number."""
         given = self.cutoffs.split(",") if isinstance(self.cutoffs, str) else list(map(str, self.cutoffs))
         return sorted(set(map(int, given))) if all(cutoff.strip().isdecimal() for cutoff in given) else []
-
-    def or_else(self, **settings: Any) -> Self:
-        """These options, with `settings` in place of those that were left as they are by default."""
-        declared = self.declared()
-        unset = [name for name in settings if getattr(self, name) == declared[name].parameter.default]
-        return replace(self, **{name: settings[name] for name in unset})
 
     @property
     def depth(self) -> int:

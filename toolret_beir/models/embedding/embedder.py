@@ -93,7 +93,7 @@ class Embedder:
             # Some servers answer to any name, so a name alone does not tell two models apart.
             name = digest(self._served.model, self._served.endpoint.shown_url)
         else:
-            name = digest(self.model.fingerprint, self._request.max_length, self.runtime.precision)
+            name = digest(self.model.cache_key, self._request.max_length, self.runtime.precision)
         mark_used(folder := vectors_home(self.options.cache_dir) / name, self.model)
         return VectorCache(folder)
 

@@ -46,7 +46,7 @@ def prepared_folder(model: ModelFiles, max_length: int | None) -> Path | None:
         version = importlib.metadata.version("openvino")
     except importlib.metadata.PackageNotFoundError:
         return None
-    return converted_home() / digest(model.fingerprint, max_length, version, cpu_has_bf16(), cpu_has_vnni())
+    return converted_home() / digest(model.cache_key, max_length, version, cpu_has_bf16(), cpu_has_vnni())
 
 
 def is_prepared(folder: Path) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from toolret_beir.models.embedding.vectors import Shard, Vectors
 from toolret_beir.models.files import ModelFiles
-from toolret_beir.models.lengths import length_to_set
+from toolret_beir.models.lengths import length_to_set, usable_positions
 from toolret_beir.support.progress import log
 
 
@@ -24,14 +24,16 @@ def load_embedder(model: ModelFiles, device: str | None, max_length: int | None 
         )
     if loaded.transformers_model is not None:
         model.require_weights_for(loaded.transformers_model, unused="pooler")
-        if model.config("tokenizer_config.json").get("add_eos_token"):
+        if model.asks_for_end_token:
             _restore_end_token(loaded.tokenizer)
     if (length := length_to_set(model, max_length)) is None:
         return loaded
     if isinstance(loaded.tokenizer, Tokenizer):  # A static model has no length of its own to set.
         loaded.tokenizer.enable_truncation(length)
     else:
-        loaded.max_seq_length = length
+        # An adapter's window is known only once its base is loaded.
+        positions = getattr(getattr(loaded.transformers_model, "config", None), "max_position_embeddings", None)
+        loaded.max_seq_length = min(length, usable_positions(positions) or length)
     return loaded
 
 

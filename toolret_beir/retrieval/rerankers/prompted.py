@@ -29,7 +29,7 @@ class Question:
 _MONO_T5 = Question("", "Query: {query} Document: {document}", "Relevant:</s>", "▁true", "▁false")
 _BY_FAMILY = {
     r"\bmono-?t5": _MONO_T5,
-    r"\bmt5-.*\bm[ms]marco": replace(_MONO_T5, yes="▁yes", no="▁no"),
+    r"\bmt5-base-.*\b(ms|m)marco": replace(_MONO_T5, yes="▁yes", no="▁no"),
     r"\bqwen3-reranker": Question(
         "<|im_start|>system\nJudge whether the Document meets the requirements based on the Query and the Instruct "
         'provided. Note that the answer can only be "yes" or "no".<|im_end|>\n<|im_start|>user\n',
@@ -54,6 +54,9 @@ _LOADERS = {
 
 
 def question_of(model: ModelFiles) -> Question | None:
+    # A classifier may be named after the teacher that it learned from. Only Qwen3's keep its prompt.
+    if model.architecture.endswith("ForSequenceClassification") and not model.architecture.startswith("Qwen3"):
+        return None
     return next((question for family, question in _BY_FAMILY.items() if re.search(family, model.lineage)), None)
 
 
