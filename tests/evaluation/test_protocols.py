@@ -150,6 +150,19 @@ def test_the_empty_query_survives_every_step(toolret_folder, tiny_embedder, tmp_
 def test_prompts_and_precision_are_part_of_a_protocol(toolret_folder, tiny_embedder, tiny_reranker):
     options = {"protocol": "mteb", "retriever": tiny_embedder, "backend": "torch", "sample": 2}
     result = tb.evaluate(toolret_folder, query_prompt="a: ", precision="bf16", **options)
-    assert result.departures == ["--query-prompt", "--precision"]
+    assert result.departures == ["--sample", "--query-prompt", "--precision"]
     result = tb.evaluate(toolret_folder, reranker=tiny_reranker, reranker_view="repr", top_k=2, **options)
-    assert (result.departures, result.settings["reranker"]["max_length"]) == (["--reranker-view"], 512)
+    assert (result.departures, result.settings["reranker"]["max_length"]) == (
+        ["--sample", "--top-k", "--reranker-view"],
+        512,
+    )
+
+
+def test_tasks_that_use_the_same_ids_keep_their_own_labels(tmp_path, caplog):
+    for task, word in (("en", "rain"), ("de", "Regen")):
+        write_jsonl(tmp_path / "in" / f"{task}-corpus" / "test.jsonl", [{"_id": "d", "text": word}])
+        write_jsonl(tmp_path / "in" / f"{task}-queries" / "test.jsonl", [{"_id": "q", "text": f"{word}?"}])
+        write_jsonl(tmp_path / "in" / f"{task}-qrels" / "test.jsonl", [{"query-id": "q", "corpus-id": "d", "score": 1}])
+    found = convert(tmp_path, tmp_path / "in")
+    assert (found.labels, found.tools["en-d"]["text"]) == ({"q": {"d": 1}, "en-q": {"en-d": 1}}, "rain")
+    assert "different corpora" in caplog.text

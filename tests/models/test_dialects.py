@@ -63,7 +63,7 @@ def test_a_used_up_quota_is_not_retried(instruct):
     assert len(server.seen) == 1
 
 
-@pytest.mark.parametrize("wasted", [None, "<think>Let me see"])
+@pytest.mark.parametrize("wasted", [None, "<think>Let me see", "Retrieve a tool that"])
 def test_empty_replies_stop_a_run_even_after_good_ones(instruct, demo, wasted):
     good = iter([completion(TEXT)] * 30)
     with (
@@ -72,3 +72,11 @@ def test_empty_replies_stop_a_run_even_after_good_ones(instruct, demo, wasted):
     ):
         instruct(server.url, concurrency=1)
     assert (len(server.seen), (demo / "queries.jsonl").read_text("utf-8").count(TEXT)) == (50, 30)
+
+
+@pytest.mark.parametrize(
+    "reply", [completion("I'm sorry, but I can't help with that."), completion(TEXT, "content_filter")]
+)
+def test_a_refusal_is_no_instruction(instruct, reply):
+    with Server(lambda _: reply) as server, pytest.raises(tb.ToolretError, match="Nothing usable"):
+        instruct(server.url, limit=1)

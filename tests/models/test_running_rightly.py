@@ -85,6 +85,11 @@ def test_a_reranker_or_a_partial_checkpoint_does_not_embed(tiny_embedder, tiny_r
         plain(changed(tiny_embedder, tmp_path, "config.json", num_hidden_layers=2)).embed_tools(["Rain"])
 
 
+def test_a_bare_network_gets_a_warning(mistral, tiny_embedder, caplog):
+    plain(tiny_embedder), plain(mistral)
+    assert caplog.text.count("does not say how it pools") == 1
+
+
 def test_shipped_code_needs_trust_unless_transformers_has_the_same(tiny_embedder, tmp_path):
     def with_code(reference):
         return changed(tiny_embedder, tmp_path, "config.json", auto_map={"AutoModel": reference})

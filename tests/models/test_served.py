@@ -83,7 +83,9 @@ def test_only_the_text_that_is_refused_is_shortened(server, tmp_path, caplog):
     ("script", "message"),
     [
         ([400] * 99, "refuses even a short text"),
-        ([{"data": [{"index": 0, "embedding": [1.0]}] * 2}], "2 vectors for 2 texts"),
+        ([{"data": [{"index": 0, "embedding": [1.0]}] * 2}], "`index` does not run from 0 to 1"),
+        ([{"data": [{"index": 0, "embedding": [1.0]}]}], "1 vector for 2 texts"),
+        ([{"data": [{"index": n, "embedding": [0.0]} for n in (0, 1)]}], "all zero"),
         ([{"data": [{"index": 0, "embedding": [None]}]}], "did not give one vector"),
         ([{"choices": []}], "did not give one vector"),
     ],

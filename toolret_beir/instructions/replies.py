@@ -8,6 +8,8 @@ from toolret_beir.dataset.compact import split_words, tool_names
 from toolret_beir.models.cached_writer import NoUsableReply
 from toolret_beir.models.writers import Reply
 
+_DECLINES = re.compile(r"\bI( can['’]?(no)?t|( am|['’]m) (unable|not able) to) (help|assist|comply) with\b")
+
 
 def usable_text(reply: Reply, tools: list[Tool], earlier: list[str]) -> str:
     text = reply.answer
@@ -17,6 +19,8 @@ def usable_text(reply: Reply, tools: list[Tool], earlier: list[str]) -> str:
         raise NoUsableReply("the reply was cut off; raise --max-tokens")
     if not any(map(str.isalnum, text)):
         raise NoUsableReply("the reply was empty")
+    if _DECLINES.search(text):
+        raise NoUsableReply("the model declined")
     for name in (name for tool in tools for name in (*tool_names(structure_of(tool.text)), tool.id)):
         if gives_away(text, name):
             raise NoUsableReply(f"the reply named the tool {name}")

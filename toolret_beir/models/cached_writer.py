@@ -17,7 +17,7 @@ from toolret_beir.support.files import StrPath, digest
 Task = TypeVar("Task")
 
 _REFUSALS_BEFORE_STOPPING = 10
-_EMPTY_BEFORE_STOPPING, _RECENT_REPLIES = 20, 40
+_WASTED_BEFORE_STOPPING, _RECENT_REPLIES = 20, 40
 
 
 class NoUsableReply(Exception):
@@ -34,7 +34,7 @@ class CachedWriter:
         self._database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         self._database.execute("CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, text TEXT)")
         self._lock = threading.Lock()
-        self._recently_empty: deque[bool] = deque(maxlen=_RECENT_REPLIES)
+        self._recently_wasted: deque[bool] = deque(maxlen=_RECENT_REPLIES)
 
     def close(self) -> None:
         self._database.close()
@@ -53,8 +53,10 @@ class CachedWriter:
             try:
                 text = accept(reply)
             except NoUsableReply as fault:
+                self._stop_paying_for_nothing(is_wasted=reply.is_empty or reply.cut_off)
                 last_fault = fault
                 continue
+            self._stop_paying_for_nothing(is_wasted=False)
             with self._lock:
                 self._database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", [key, text])
             return text
@@ -92,17 +94,16 @@ class CachedWriter:
                 raise ToolretError(f"Every request is refused ({refusal}). Check the model and the prompt.") from None
             raise NoUsableReply(f"the request was refused ({refusal})") from None
         self._count("answered")
-        self._stop_paying_for_nothing(reply)
         return reply
 
-    def _stop_paying_for_nothing(self, reply: Reply) -> None:
+    def _stop_paying_for_nothing(self, *, is_wasted: bool) -> None:
         with self._lock:
-            self._recently_empty.append(reply.is_empty)
-            empty, recent = sum(self._recently_empty), len(self._recently_empty)
-        if reply.is_empty and empty >= _EMPTY_BEFORE_STOPPING:
+            self._recently_wasted.append(is_wasted)
+            wasted, recent = sum(self._recently_wasted), len(self._recently_wasted)
+        if is_wasted and wasted >= _WASTED_BEFORE_STOPPING and self.writer.is_paid:
             raise ToolretError(
-                f"{empty} of the last {recent} replies of {self.name} were empty. A model that reasons spends its "
-                "tokens on that first: raise --max-tokens, to 4000 or so. The usable replies are cached."
+                f"{wasted} of the last {recent} replies of {self.name} were empty or cut off. Raise --max-tokens: "
+                "to 4000 or so for a model that reasons first. The usable replies are cached."
             )
 
     def _stored(self, key: str) -> str | None:

@@ -61,8 +61,9 @@ class Endpoint:
             return retried(lambda: self._post_once(request))
         except httpx2.HTTPStatusError as error:
             status, said = error.response.status_code, self._quoted(error.response.text)
-            is_barred = status in (401, 403)
-            advice = f"Check the key in {self._key_variable}" if is_barred else "Check --endpoint and the model's name"
+            by_status = dict.fromkeys((401, 403), f"Check the key in {self._key_variable}")
+            by_status[429] = "It limits your requests: wait, or lower --concurrency"
+            advice = by_status.get(status, "Check --endpoint and the model's name")
             raise ToolretError(f"{self.shown_url} answered HTTP {status} ({said}). {advice}, then run again.") from None
         except httpx2.HTTPError as error:
             said = self._quoted(first_line(error))

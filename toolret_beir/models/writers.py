@@ -47,6 +47,7 @@ class Writer(Protocol):
     identity: str
     """What its replies are cached under."""
     concurrency: int
+    is_paid: bool
 
     def write(self, messages: Messages, seed: int) -> Reply: ...
 
@@ -58,6 +59,8 @@ def open_writer(model: StrPath, options: EndpointOptions, decoding: Decoding, tr
 
 
 class EndpointWriter:
+    is_paid = True
+
     def __init__(self, model: str, options: EndpointOptions, decoding: Decoding) -> None:
         self.name, self.identity, self.concurrency = served_name(model), model, options.concurrency
         self.endpoint = Endpoint(options, "chat/completions")
@@ -74,7 +77,8 @@ class EndpointWriter:
             return self.write(messages, seed)
         try:
             choice = json.loads(body)["choices"][0]
-            return Reply(_text_of(choice["message"].get("content")), choice.get("finish_reason") == "length")
+            text, ending = _text_of(choice["message"].get("content")), choice.get("finish_reason")
+            return Reply("" if ending == "content_filter" else text, ending == "length")
         except (ValueError, LookupError, TypeError, AttributeError):
             url = self.endpoint.shown_url
             raise ToolretError(f"{url} did not answer with a chat completion. Check --endpoint.") from None
@@ -96,6 +100,8 @@ def _text_of(content: Any) -> str:
 
 
 class LocalWriter:
+    is_paid = False
+
     def __init__(self, files: ModelFiles, decoding: Decoding) -> None:
         self.files, self.max_tokens, self.temperature = files, decoding.max_tokens, decoding.temperature
         self.name, self.identity, self.concurrency = files.name, files.fingerprint, 1

@@ -17,7 +17,8 @@ class LexicalRanker:
 
     def __init__(self, tools: Sequence[str], queries: Sequence[str], tokenizer: Tokenizer = "default") -> None:
         # Each kind of query has its own index, so that an English one scores exactly as with bm25s.
-        kinds = [needs_other_rules(query, tokenizer) for query in queries]
+        tools_need_them = 2 * sum(needs_other_rules(tool, tokenizer) for tool in tools) > len(tools)
+        kinds = [tools_need_them or needs_other_rules(query, tokenizer) for query in queries]
         self.size = len(tools)
         self._queries: dict[int, tuple[Any, list[str]]] = {}
         for any_script in set(kinds):

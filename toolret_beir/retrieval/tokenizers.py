@@ -30,9 +30,9 @@ def require_tokenizer(tokenizer: Tokenizer) -> None:
         require_extra("mecab" if tokenizer == "mecab" else "kiwipiepy", "korean")
 
 
-def needs_other_rules(query: str, tokenizer: Tokenizer) -> bool:
-    """Whether the query is in a script whose words the tokenizer would not find without `any_script`."""
-    return tokenizer in ("default", "stem") and _OTHER_SCRIPT.search(query) is not None
+def needs_other_rules(text: str, tokenizer: Tokenizer) -> bool:
+    """Whether the text has a script whose words the tokenizer would not find without `any_script`."""
+    return tokenizer in ("default", "stem") and not text.isascii() and _OTHER_SCRIPT.search(text) is not None
 
 
 def tokenize(texts: list[str], tokenizer: Tokenizer, *, any_script: bool = False) -> list[list[str]]:

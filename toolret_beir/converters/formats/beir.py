@@ -16,37 +16,57 @@ _TEST_SET = re.compile(r"(?<![a-z])test[_-](?!qrels)[a-z]+")
 
 def _tool(row: Row, context: Context) -> Iterator[Tool]:
     title, text = (str(row[column]) if row.get(column) is not None else "" for column in ("title", "text"))
-    yield context.add_with_own_id(Tool(id=row.key("id"), title=title, text=text, metadata=_metadata(row)))
+    tool = Tool(id=row.key("id"), title=title, text=text, metadata=_metadata(row))
+    if task := _task(context):
+        first_task = context.memory.setdefault("task_with_a_corpus", task)
+        if task != first_task:
+            context.warnings["corpora"] = f"The tasks {first_task} and {task} have different corpora, which become one."
+        earlier = context.by_own_id.get(tool.id)
+        if task != first_task and earlier and (earlier.title, earlier.text) != (title, text):
+            _put_under_task(tool, task, context)
+    yield context.add_with_own_id(tool)
+
+
+def _put_under_task(tool: Tool, task: str, context: Context) -> None:
+    context.memory.setdefault("ids_under_tasks", {})[task, tool.id] = f"{task}-{tool.id}"
+    tool.metadata["original_id"], tool.id = tool.id, f"{task}-{tool.id}"
 
 
 def _label(row: Row, context: Context) -> list[Example]:
-    grade = as_grade(row.get("score"))
-    context.defer(("labels", row.key("query_id")), (_split(context.file), row.key("corpus_id"), grade))
+    label = _split(context.file), row.key("corpus_id"), as_grade(row.get("score"))
+    context.defer(("labels", _task(context), row.key("query_id")), label)
     return []
 
 
 def _instruction(row: Row, context: Context) -> list[Example]:
-    context.defer(("instruction", row.key("query_id")), row.text("instruction"))
+    context.defer(("instruction", _task(context), row.key("query_id")), row.text("instruction"))
     return []
 
 
 def _query(row: Row, context: Context) -> Iterator[Example]:
-    metadata = _task(context.file) | _metadata(row) | row.texts("instruction")
+    query_id, task = row.key("id"), _task(context)
+    # MTEB's copy of ToolRet lacks the categories.
+    place = {key: value for key, value in (("task", task), ("category", CATEGORY_OF_TASK.get(task))) if value}
+    metadata = place | _metadata(row) | row.texts("instruction")
     # A benchmark's empty query counts in its published scores.
-    query_id, text = row.key("id"), row.text_or_blank("text") if "task" in metadata else row.text("text")
-    for pending in context.claim(("instruction", query_id)):
+    text = row.text_or_blank("text") if "task" in metadata else row.text("text")
+    for pending in context.claim(("instruction", task, query_id)):
         metadata.setdefault("instruction", pending.value)
-    for split, labels in claim_labels(query_id, context).items():
+    by_split = claim_labels(query_id, context)
+    if task and context.memory.setdefault("task_of_query", {}).setdefault(query_id, task) != task:
+        metadata["original_id"], query_id = query_id, f"{task}-{query_id}"
+    for split, labels in by_split.items():
         yield Example(text, labels, id=query_id, split=split, metadata=metadata)
 
 
 def claim_labels(query_id: str, context: Context) -> dict[str, dict[Tool, int]]:
     """A query's labels by split. A repeated pair keeps its highest grade."""
     by_split: dict[str, dict[Tool, int]] = {}
-    for pending in context.claim(("labels", query_id)):
+    task = _task(context)
+    for pending in context.claim(("labels", task, query_id)):
         split, tool_key, grade = pending.value
         try:
-            tool = context.find(tool_key)
+            tool = context.find(context.memory.get("ids_under_tasks", {}).get((task, tool_key), tool_key))
         except Skip as skip:
             pending.skip = skip
             continue
@@ -67,12 +87,14 @@ def _metadata(row: Row) -> dict[str, Any]:
     return {key: value for key, value in metadata.items() if key != "sources"} if isinstance(metadata, dict) else {}
 
 
-def _task(file: PurePosixPath) -> dict[str, Any]:
-    """MTEB keeps a task's queries in `<task>-queries/`. Its copy of ToolRet lacks the categories."""
-    task, found, rest = file.parent.name.rpartition("-queries")
-    if not found or rest:
-        return {}
-    return {"task": task} | ({"category": CATEGORY_OF_TASK[task]} if task in CATEGORY_OF_TASK else {})
+def _task(context: Context) -> str:
+    """MTEB keeps each task in `<task>-corpus/`, `<task>-queries/` and so on. Tasks may use the same ids."""
+    tasks: dict[PurePosixPath, str] = context.memory.setdefault("task_of_file", {})
+    if context.file not in tasks:
+        task = context.file.parent.name.rpartition("-")[0]
+        folders = {file.parent.name for file in context.files}
+        tasks[context.file] = task if {f"{task}-queries", f"{task}-qrels"} <= folders else ""
+    return tasks[context.file]
 
 
 def _split(file: PurePosixPath) -> str:

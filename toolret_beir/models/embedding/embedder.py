@@ -20,7 +20,7 @@ from toolret_beir.models.files import ModelFiles, find_model
 from toolret_beir.models.lengths import length_to_set, own_length
 from toolret_beir.models.options import ModelOptions
 from toolret_beir.support.files import StrPath, digest
-from toolret_beir.support.progress import track
+from toolret_beir.support.progress import log, track
 
 SHARD_TEXTS = 512
 
@@ -36,6 +36,8 @@ def find_embedder(model: StrPath, options: ModelOptions) -> ModelFiles:
         files.architecture.endswith("SequenceClassification") and not files.config("modules.json")
     ):
         raise ToolretError(f"{files.name} scores pairs, and was not trained to embed. Name an embedding model.")
+    if not files.config("modules.json"):
+        log.warning("%s does not say how it pools, and may not be trained to embed. Scores may mislead.", files.name)
     return files
 
 

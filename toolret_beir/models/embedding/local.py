@@ -9,7 +9,7 @@ from toolret_beir.models.embedding.preparation import Preparation, is_prepared, 
 from toolret_beir.models.embedding.torch_runtime import TorchRuntime
 from toolret_beir.models.embedding.vectors import Runtime
 from toolret_beir.models.files import ModelFiles
-from toolret_beir.support.hardware import cpu_has_vnni, gpus
+from toolret_beir.support.hardware import cpu_has_bf16, cpu_has_vnni, gpus
 from toolret_beir.support.progress import log
 
 
@@ -50,7 +50,8 @@ def _on_the_cpu(model: ModelFiles, request: RuntimeRequest) -> Runtime:
         _refuse_if_int8(model, precision, int8)
         log.info("%s runs in %s: %s.", model.name, floats.precision, int8.obstacle)
     if precision == "bf16" and floats.precision != "bf16":
-        raise ToolretError(f"This processor lacks bf16, or {model.name} is not faithful in it. Leave out --precision.")
+        cause = f"{model.name} is not faithful in bf16" if cpu_has_bf16() else "This processor lacks bf16"
+        raise ToolretError(f"{cause}. Leave out --precision.")
     return OpenVinoRuntime(folder, floats.precision if precision == "auto" else precision)
 
 

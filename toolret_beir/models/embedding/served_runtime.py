@@ -117,14 +117,21 @@ class ServedRuntime:
     def _request(self, texts: list[str]) -> Vectors:
         body = self.endpoint.post({"model": self.model, "input": texts, "encoding_format": "float"})
         try:
-            items = sorted(msgspec.json.decode(body, type=_Reply).data, key=lambda item: item.index)
-        except msgspec.DecodeError as error:
-            problem = str(error)
-        else:
-            widths = {len(item.embedding) for item in items}
-            if [item.index for item in items] == list(range(len(texts))) and len(widths) == 1 and 0 not in widths:
-                return np.array([item.embedding for item in items], dtype=np.float32)
-            problem = f"{counted(len(items), 'vector')} for {counted(len(texts), 'text')}, of lengths {sorted(widths)}"
-        raise ToolretError(
-            f"{self.endpoint.shown_url} did not give one vector for each text ({problem}). Check --endpoint."
-        )
+            return _vectors_of(msgspec.json.decode(body, type=_Reply).data, len(texts))
+        except ValueError as problem:
+            raise ToolretError(
+                f"{self.endpoint.shown_url} did not give one vector for each text ({problem}). Check --endpoint."
+            ) from None
+
+
+def _vectors_of(items: list[_Embedding], count: int) -> Vectors:
+    items = sorted(items, key=lambda item: item.index)
+    widths = {len(item.embedding) for item in items}
+    if len(items) != count or len(widths) != 1 or 0 in widths:
+        raise ValueError(f"{counted(len(items), 'vector')} for {counted(count, 'text')}, of lengths {sorted(widths)}")
+    if [item.index for item in items] != list(range(count)):
+        raise ValueError(f"their `index` does not run from 0 to {count - 1}")
+    vectors = np.array([item.embedding for item in items], dtype=np.float32)
+    if not vectors.any():
+        raise ValueError("they are all zero")
+    return vectors

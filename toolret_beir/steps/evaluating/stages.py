@@ -16,6 +16,7 @@ from toolret_beir.evaluation.runs import Run, read_run
 from toolret_beir.models.embedding.embedder import Embedder, find_embedder
 from toolret_beir.models.embedding.prompts import require_known_prompts
 from toolret_beir.models.files import ModelFiles, choose_view, find_model
+from toolret_beir.models.lengths import length_to_set, own_length
 from toolret_beir.options.evaluating import EvaluateOptions
 from toolret_beir.retrieval.rerankers import Reranker
 from toolret_beir.retrieval.rerankers.first import FirstReranker
@@ -29,6 +30,8 @@ class Stages:
     def __init__(self, options: EvaluateOptions, dataset: Dataset) -> None:
         self.options, self.dataset, self.protocol = options, dataset, PROTOCOLS[options.protocol]
         self.departures: list[str] = []
+        if options.protocol:
+            self._note_shortcuts()
         # Found now, so that a wrong name does not wait for the first stage.
         named = options.reranker
         self.reranker = find_model(named, options.trust_remote_code) if isinstance(named, str | os.PathLike) else named
@@ -71,10 +74,17 @@ class Stages:
             if options.reranker_kind == "first":
                 reranker = FirstReranker(reranker, options.prompt)
             else:
-                settings |= self._under_protocol(max_length=self.protocol.reranker_length(reranker))
-                reranker = pointwise_reranker(reranker, settings["max_length"])
+                length = self._under_protocol(max_length=self.protocol.reranker_length(reranker))["max_length"]
+                settings["max_length"] = length_to_set(reranker, length) or own_length(reranker)
+                reranker = pointwise_reranker(reranker, length)
         queries = {i: self.protocol.reranker_query(self.dataset.queries[i], options.instruction) for i in orders}
         return rerank(orders, reranker, queries, self.dataset.renderer(view), options.top_k, options.fuse), settings
+
+    def _note_shortcuts(self) -> None:
+        if self.options.sample is not None:
+            self._depart("--sample")
+        if self.options.reranker is not None:
+            self._under_protocol(top_k=100)
 
     def _saved_run(self, path: Path, query_ids: list[str]) -> Run:
         run = read_run(path, self.dataset, query_ids)
