@@ -8,7 +8,8 @@ import pytest
 from sentence_transformers import SentenceTransformer
 
 import toolret_beir as tb
-from tests.helpers.samples import Converted, cli, convert, parquet, write_jsonl
+from tests.helpers.samples import MINILM, Converted, cli, convert, parquet, write_jsonl
+from toolret_beir.models.files import find_model
 
 TASKS = {"apibank": slice(0, 12), "mnms": slice(12, 16), "toolink": slice(16, 22)}
 HINTS = ["Find a converter of units.", "Look for a calendar.", "Find the weather.", "Tools for money."]
@@ -27,6 +28,12 @@ def benchmark(built_demo):
     # Only a model that reads past its usual length finds this tool.
     tools[next(iter(queries[0]["labels"]))] = "- " * 260 + (queries[0]["text"] + " ") * 20
     return tools, {task: queries[part] for task, part in TASKS.items()}
+
+
+@pytest.fixture(scope="module")
+def minilm():
+    """Fetched before the loopback Hub stands in for the real one."""
+    return find_model(MINILM).folder
 
 
 @pytest.fixture
@@ -78,11 +85,11 @@ def test_mtebs_layout_keeps_its_tasks_and_fetches_one_corpus(mteb_repo, hub, too
         pytest.param("ToolRetrieval", True, marks=pytest.mark.slow),
     ],
 )
-def test_the_mteb_protocol_gives_mtebs_score(tiny_embedder, mteb_repo, task, is_dense):
-    model = SentenceTransformer(str(tiny_embedder)) if is_dense else mteb.get_model("mteb/baseline-bm25s")
+def test_the_mteb_protocol_gives_mtebs_score(minilm, mteb_repo, task, is_dense):
+    model = SentenceTransformer(str(minilm)) if is_dense else mteb.get_model("mteb/baseline-bm25s")
     chosen = mteb.get_task(task, hf_subsets=list(TASKS))
     theirs = mteb.evaluate(model, chosen, cache=None, show_progress_bar=False, co2_tracker=False).task_results[0]
-    options = {"retriever": tiny_embedder if is_dense else "bm25", "instruction": "Instruction" in task}
+    options = {"retriever": minilm if is_dense else "bm25", "instruction": "Instruction" in task}
     ours = tb.evaluate(mteb_repo, protocol="mteb", **options)
     assert ours.protocol_mean["ndcg@10"] == pytest.approx(theirs.get_score(), abs=1e-5)
     assert ours.protocol_mean["ndcg@10"] != pytest.approx(
