@@ -1,16 +1,18 @@
-"""Train all-MiniLM-L6-v2 on the training mix with each kind of negatives, and score the models.
+"""Train on the training mix with each kind of negatives, and score the models on the suite.
 
-Every arm has the same queries, text, steps and seeds. Scores on the dev split and on BFCL are for making choices;
-the test set is scored only with --test. Finished runs are kept in --work, so the script can be stopped and extended.
+Every arm has the same queries, text, steps and seeds. Settings are chosen on the mix's dev split and on five of the
+suite's catalogues; the other six are reported apart. Finished runs are kept in --work, so the script can be stopped
+and extended.
 """
 
 import json
 import logging
-import statistics
 import subprocess
 import sys
+from statistics import mean, stdev
 
-from common import HERE, MIX, MODEL, parser
+from catalogues import converted
+from common import HERE, MIX, MODEL, parser, processor
 
 import toolret_beir as tb
 from toolret_beir.core.records import Hit, NegativeRow
@@ -19,34 +21,32 @@ from toolret_beir.dataset.manifest import MANIFEST, SetRecord
 from toolret_beir.dataset.storage import negatives_path
 from toolret_beir.support.files import write_json, write_jsonl
 
-MINED_ARMS = {
-    "ours": {},
-    "hybrid": {"candidates": "hybrid"},
-    "random_pool": {"sampling": "random"},
-    "margin": {"relative_margin": 0.05},
-    "no_filter": {"twins": False},
-    "second_round": {},
-}
-ARMS = ["untrained", "no_negatives", "peer", *MINED_ARMS]
+TUNING = ["appbench", "metatool-multi", "nestful", "toolalpaca", "ultratool"]
+ARMS = {"untrained": None, "in-batch": {"num_negatives": 0}, "peer": {"set": "peer"}, "ours": {"set": "mined"}}
+BASES = {"embedder": MODEL, "reranker": "cross-encoder/ms-marco-MiniLM-L6-v2"}
+# A reranker reads every pair, so it learns from a part of the mix and is scored on a part of each catalogue.
+LIMITS = {"embedder": {}, "reranker": {"limit": 600, "dev_sample": 1}}
 
 arguments = parser(__doc__)
-arguments.add_argument("--arms", nargs="+", choices=ARMS, default=ARMS[:4])
+arguments.add_argument("--kind", choices=BASES, default="embedder")
+arguments.add_argument("--arms", nargs="+", choices=ARMS, default=["untrained", "peer", "ours"])
 arguments.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-arguments.add_argument("--learning-rate", type=float)
-arguments.add_argument("--freeze", type=float)
-arguments.add_argument("--test", action="store_true")
+arguments.add_argument("--train", type=json.loads, default={}, help='options of `train`, such as {"blend": 1}')
+arguments.add_argument("--tuning", action="store_true", help="leave the other six catalogues unseen")
 options = arguments.parse_args()
 logging.basicConfig(level=logging.WARNING)
 
-work = options.work
-mix, test, bfcl = work / "mix", work / "test", work / "bfcl"
-if not mix.exists():
-    tb.convert(options.data / "toolret", test)
-    tb.convert(options.data / "bfcl", bfcl, splits="test=1")
+work, mix = options.work, options.work / "mix"
+suite = TUNING if options.tuning else sorted(path.name for path in (options.data / "suite").glob("*/"))
+
+
+def mine():
+    test = converted("toolret", options.data, work)
     tb.convert([options.data / name for name in MIX], mix, exclude=test)
+    tb.mine_negatives(mix, split="train")
 
 
-def store_peer_negatives():
+def mine_as_peer():
     found = work / "peer-negatives.json"
     if not found.exists():
         subprocess.run([sys.executable, HERE / "peer_miner.py", mix, found], check=True)
@@ -60,65 +60,51 @@ def store_peer_negatives():
     write_json(mix / MANIFEST, dataset.manifest)
 
 
-def run_name(arm, seed):
-    return "-".join(map(str, (arm, seed, options.learning_rate, options.freeze)))
-
-
-def trained(arm, seed):
+def trained(run, arm, seed):
     if arm == "untrained":
-        return MODEL
-    out = work / "models" / run_name(arm, seed)
-    if not out.exists():
+        return BASES[options.kind]
+    if not (out := work / "models" / run).exists():
         if arm == "peer":
-            store_peer_negatives()
-        elif arm in MINED_ARMS:
-            miner = trained("ours", seed) if arm == "second_round" else MODEL
-            tb.mine_negatives(mix, split="train", set=arm, model=miner, **MINED_ARMS[arm])
-        negatives = {"num_negatives": 0} if arm == "no_negatives" else {"set": arm}
-        tb.train(mix, out, seed=seed, learning_rate=options.learning_rate, freeze=options.freeze, **negatives)
+            mine_as_peer()
+        settings = LIMITS[options.kind] | ARMS[arm] | options.train
+        tb.train(mix, out, kind=options.kind, seed=seed, keep_best=False, **settings)
     return out
 
 
-def scored(arm, seed, folder, split):
-    path = work / "scores" / f"{run_name(arm, seed)}-{folder.name}.json"
-    if not path.exists():
-        tb.evaluate(folder, split=split, retriever=trained(arm, seed), view="compact", cutoffs=[10], out=path)
-    return json.loads(path.read_text())
+def systems(model):
+    if options.kind == "embedder":
+        return {"dense": {"retriever": model}, "hybrid": {"retriever": model, "hybrid": True}}
+    return {"reranked": {"retriever": MODEL, "reranker": model, "top_k": 15, "sample": 50}}
 
 
-def seen_queries():
-    """The test queries with a gold tool whose record is also in the training corpus."""
-    shared = tb.inspect(test, against=mix).against.tool_ids
-    return {query for query, grades in tb.load(test).qrels.items() if not set(shared).isdisjoint(grades)}
+def scored(name, folder, **settings):
+    if not (path := work / "scores" / f"{name}-{folder.name}.json").exists():
+        tb.evaluate(folder, view="compact", cutoffs=[10], out=path, **settings)
+    return 100 * json.loads(path.read_text())["metrics"]["ndcg@10"]
 
 
-def scores(arm, seed, seen):
-    row = {
-        "dev": scored(arm, seed, mix, "dev")["metrics"]["ndcg@10"],
-        "BFCL": scored(arm, seed, bfcl, "test")["metrics"]["ndcg@10"],
-    }
-    if options.test:
-        result = scored(arm, seed, test, "test")
-        row["test, over tasks"] = result["task_mean"]["ndcg@10"]
-        row |= {task: metrics["ndcg@10"] for task, metrics in result["tasks"].items()}
-        by_query = dict(zip(result["per_query"]["ids"], result["per_query"]["scores"]["ndcg@10"], strict=True))
-        row[f"seen ({len(seen)})"] = statistics.mean(by_query[query] for query in seen)
-        row[f"unseen ({len(by_query) - len(seen)})"] = statistics.mean(
-            by_query[query] for query in by_query.keys() - seen
-        )
+def scores(arm, seed):
+    run = "-".join([options.kind, arm, str(seed), *(f"{key}={value}" for key, value in options.train.items())])
+    row = {}
+    for system, settings in systems(trained(run, arm, seed)).items():
+        if not row:
+            row["Dev"] = scored(f"{run}-{system}", mix, split="dev", **settings | {"sample": None})
+        found = {name: scored(f"{run}-{system}", converted(name, options.data, work), **settings) for name in suite}
+        row[f"Five, {system}"] = mean(found[name] for name in TUNING)
+        if not options.tuning:
+            row[f"Six, {system}"] = mean(found[name] for name in suite if name not in TUNING)
+            row[f"Suite, {system}"] = mean(found.values())
     return row
 
 
 def spread(values):
-    deviation = f" ± {100 * statistics.stdev(values):.1f}" if len(values) > 1 else ""
-    return f"{100 * statistics.mean(values):.1f}{deviation}"
+    return f"{mean(values):.1f}" + (f" ± {stdev(values):.1f}" if len(values) > 1 else "")
 
 
-seen = seen_queries() if options.test else set()
+if not mix.exists():
+    mine()
 for number, arm in enumerate(options.arms):
-    rows = [scores(arm, seed, seen) for seed in ([0] if arm == "untrained" else options.seeds)]
+    rows = [scores(arm, seed) for seed in ([0] if arm == "untrained" else options.seeds)]
     if number == 0:
-        print(f"| Arm | Seeds | {' | '.join(rows[0])} |\n|---|--:|{'--:|' * len(rows[0])}")
-    print(
-        f"| {arm} | {len(rows)} | {' | '.join(spread([row[name] for row in rows]) for name in rows[0])} |", flush=True
-    )
+        print(f"{processor()}\n\n| Negatives | {' | '.join(rows[0])} |\n|---|{'--:|' * len(rows[0])}")
+    print(f"| {arm} | {' | '.join(spread([row[name] for row in rows]) for name in rows[0])} |", flush=True)

@@ -37,8 +37,11 @@ def result_fields(result):
 
 
 def describe_function(function):
-    summary, arguments, returns, raises = re.split(r"\n\n(?:Args|Returns|Raises):\n", inspect.getdoc(function))
-    signature = inspect.signature(function)
+    """A function, or a class whose `__init__` is documented as one."""
+    is_class = inspect.isclass(function)
+    text = inspect.getdoc(function.__init__ if is_class else function)
+    summary, arguments, *returns, raises = re.split(r"\n\n(?:Args|Returns|Raises):\n", text)
+    summary, signature = inspect.getdoc(function) if is_class else summary, inspect.signature(function)
     positional = [name for name, p in signature.parameters.items() if p.kind is not p.KEYWORD_ONLY]
     keywords = ["..."] if len(positional) < len(signature.parameters) else []
     yield f"## `{function.__name__}({', '.join(positional + keywords)})`\n\n{summary}\n"
@@ -46,7 +49,7 @@ def describe_function(function):
     for name, meaning in entries(arguments):
         default = signature.parameters[name].default
         yield f"| `{name}` | {'required' if default is signature.empty else f'`{default!r}`'} | {meaning} |"
-    yield f"\n**Returns:** {returns.strip()}\n"
+    yield f"\n**Returns:** {returns[0].strip()}\n" if returns else ""
     if getattr(signature.return_annotation, "__module__", "").startswith("toolret_beir"):
         yield "\n".join(result_fields(signature.return_annotation)) + "\n"
     yield "**Raises:**\n"
@@ -54,9 +57,15 @@ def describe_function(function):
 
 
 def describe_class(member):
-    yield f"## `{member.__name__}`\n\n{inspect.getdoc(member)}\n"
-    if hasattr(member, "score"):
-        yield f"`score(query, documents)`: {inspect.getdoc(member.score)}\n"
+    if "Args:" in (member.__init__.__doc__ or ""):
+        yield from describe_function(member)
+    else:
+        yield f"## `{member.__name__}`\n\n{inspect.getdoc(member)}\n"
+    for name, method in vars(member).items():
+        if not name.startswith("_"):
+            _, *parameters = inspect.signature(method).parameters.values()
+            call = inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in parameters])
+            yield f"`{name}{call}`: {inspect.getdoc(method)}\n"
 
 
 lines = [OPENING]

@@ -27,6 +27,8 @@ if typing.TYPE_CHECKING:
     from toolret_beir.steps.loading import mteb_task as mteb_task
     from toolret_beir.steps.mining import mine_negatives as mine_negatives
     from toolret_beir.steps.pushing import push as push
+    from toolret_beir.steps.searching import Retriever as Retriever
+    from toolret_beir.steps.searching import search as search
     from toolret_beir.steps.training import train as train
 
 # Each name is imported on first use, which keeps `--help` quick.
@@ -41,10 +43,12 @@ _MODULES = {
     "compare": "steps.comparing",
     "instruct": "steps.instructing",
     "train": "steps.training",
+    "search": "steps.searching",
     "cache": "steps.caching",
     "load": "steps.loading",
     "mteb_task": "steps.loading",
     "render": "dataset.views",
+    "Retriever": "steps.searching",
     "Reranker": "retrieval.rerankers",
     "ToolretError": "core.errors",
     "UsageError": "core.errors",

@@ -10,7 +10,7 @@ from toolret_beir.miners.rules import MiningRules
 from toolret_beir.miners.selection import Assessment
 from toolret_beir.retrieval.dense import DenseRanker
 from toolret_beir.retrieval.fusion import HybridRanker
-from toolret_beir.retrieval.lexical import LexicalRanker
+from toolret_beir.retrieval.lexical import LexicalIndex, LexicalRanker
 
 
 def unit(vectors):
@@ -71,7 +71,7 @@ def rankers():
     # Each tool stands three times, so that ties meet the end of every search.
     dense = DenseRanker(unit(np.tile(random.normal(size=(200, 16)), (3, 1))), unit(random.normal(size=(40, 16))))
     texts = [" ".join(f"word{n}" for n in random.choice(60, random.integers(3, 12))) for _ in range(240)]
-    lexical = LexicalRanker(texts[:200] * 3, texts[200:], "default")
+    lexical = LexicalRanker(LexicalIndex(texts[:200] * 3), texts[200:])
     return {"dense": dense, "bm25": lexical, "hybrid": HybridRanker(dense, lexical)}
 
 

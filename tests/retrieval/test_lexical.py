@@ -4,7 +4,7 @@ import bm25s
 import numpy as np
 import pytest
 
-from toolret_beir.retrieval.lexical import LexicalRanker
+from toolret_beir.retrieval.lexical import LexicalIndex, LexicalRanker
 
 PAIRS = {
     "Chinese": [
@@ -38,7 +38,8 @@ PAIRS = {
 @pytest.mark.parametrize("language", PAIRS)
 def test_each_script_finds_its_tools(language):
     queries, tools = zip(*PAIRS[language], strict=True)
-    assert [ranking.tools[0] for ranking in LexicalRanker(tools, queries).search(np.arange(3), 1)] == [0, 1, 2]
+    rankings = LexicalRanker(LexicalIndex(tools), queries).search(np.arange(3), 1)
+    assert [ranking.tools[0] for ranking in rankings] == [0, 1, 2]
 
 
 def test_an_english_query_scores_as_with_bm25s_whatever_else_is_there():
@@ -48,13 +49,13 @@ def test_an_english_query_scores_as_with_bm25s_whatever_else_is_there():
     )
     theirs = bm25s.BM25()
     theirs.index(bm25s.tokenize(tools, **options), show_progress=False)
-    ours = LexicalRanker(tools, ["降雨", "The rain"])
+    ours = LexicalRanker(LexicalIndex(tools), ["降雨", "The rain"])
     assert ours.score(1, np.arange(3)) == pytest.approx(theirs.get_scores(["rain"]), abs=1e-6)
     assert ours.search(np.arange(1), 3)[0].tools.tolist() == [0]
 
 
 def test_queries_that_share_no_word_with_the_tools_get_a_warning(caplog):
-    LexicalRanker(["Forecasts rain"], ["rain", "明天"])
+    LexicalRanker(LexicalIndex(["Forecasts rain"]), ["rain", "明天"])
     assert "share no word" not in caplog.text
-    LexicalRanker(["Forecasts rain"], ["rain", "明天", "下雨"])
+    LexicalRanker(LexicalIndex(["Forecasts rain"]), ["rain", "明天", "下雨"])
     assert "2 of 3 queries share no word" in caplog.text

@@ -60,7 +60,7 @@ def test_a_reranker_sees_only_the_top_and_gold_is_never_slipped_in(small):
 
     assert reciprocal_ranks() == [0.5, 1, 0, 1]
     assert reciprocal_ranks(top_k=3) == [1, 1, 0, 0.25]
-    assert reciprocal_ranks(fuse=True)[3] == 0.5
+    assert reciprocal_ranks(fuse=True, fusion="rank")[3] == 0.5
 
 
 def test_a_reranker_that_miscounts_is_refused(small, monkeypatch):
@@ -71,7 +71,7 @@ def test_a_reranker_that_miscounts_is_refused(small, monkeypatch):
 
 def test_a_saved_run_is_reused_with_its_settings_and_only_on_its_data(built_demo, small, tmp_path, monkeypatch):
     first = tb.evaluate(built_demo, retriever=MINILM, hybrid=True, view="compact", save_run=tmp_path / "hybrid.trec")
-    monkeypatch.setattr("toolret_beir.steps.evaluating.stages.retrieve", None)
+    monkeypatch.setattr("toolret_beir.steps.stages.FirstStage", None)
     assert tb.evaluate(built_demo, run=tmp_path / "hybrid.trec") == first
     assert first.retriever == f"{MINILM} + bm25"
     with pytest.raises(tb.ToolretError, match="other queries"):

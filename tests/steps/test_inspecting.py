@@ -1,10 +1,9 @@
 import json
-import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 import toolret_beir as tb
+from tests.helpers.browser import MARKUP, opened
 from tests.helpers.samples import Converted, apigen_row, cli, convert_rows, read_jsonl, tool, write_beir, write_jsonl
 
 
@@ -60,28 +59,27 @@ def test_against_matches_content_whatever_the_ids(built_demo, tmp_path):
     )
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 def test_the_page_works_offline_and_data_stays_text(tmp_path):
-    markup = "</script></summary><img src=x onerror=alert(1)><script>alert(2)</script>"
-    marked = tool("show", markup)
-    folder = convert_rows(tmp_path, [apigen_row(markup, marked, [marked]), apigen_row("Rain in Oslo?")]).folder
+    marked = tool("show", MARKUP)
+    folder = convert_rows(tmp_path, [apigen_row(MARKUP, marked, [marked]), apigen_row("Rain in Oslo?")]).folder
     tb.mine_negatives(folder)
-    address = (tmp_path / "page.html").as_uri()
     tb.inspect(folder, html=tmp_path / "page.html")
-    with sync_playwright() as driver:
-        page = driver.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--host-resolver-rules=MAP * ~NOTFOUND"]
-        ).new_page()
-        events = []
-        page.on("request", lambda request: events.append(request.url))
-        for event in ("dialog", "pageerror", "console"):
-            page.on(event, lambda happened: events.append(happened))
-        page.goto(address)
-        assert [page.locator(selector).count() for selector in ("svg", "img", "details:visible")] == [3, 0, 2]
-        assert page.locator("summary").first.inner_text().startswith(markup)
+    with opened(tmp_path / "page.html") as page:
+        counts = [page.locator(selector).count() for selector in ("svg", ".x-label", "img", "details:visible")]
+        assert counts == [3, 3, 0, 2]
+        assert page.locator("summary").first.inner_text().startswith(MARKUP)
         page.fill("#search", "oslo RAIN")
         assert (page.locator("details:visible").count(), page.inner_text("#shown")) == (1, "1")
-        assert events == [address]
+
+
+def test_the_page_gives_mined_ranks_and_filters_by_split(built_demo, tmp_path):
+    tb.inspect(built_demo, html=tmp_path / "page.html")
+    dev = read_jsonl(built_demo / "negatives" / "mined" / "dev.jsonl")
+    with opened(tmp_path / "page.html") as page:
+        page.select_option("[name=split]", "dev")
+        assert page.locator("details:visible").count() == len(dev)
+        cells = page.locator("details", has_text=dev[0]["query-id"]).locator("td.series2 + td")
+        assert cells.all_text_contents() == [str(hit["rank"]) for hit in dev[0]["negatives"]]
 
 
 @pytest.mark.parametrize("qrels", ["q\tt\t1\n", "query-id\tcorpus-id\tscore\nq\tt\t1.0\n"])

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 import torch
+from huggingface_hub import ModelCard
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
@@ -14,6 +15,7 @@ from toolret_beir.training.contrastive import HIDDEN, NEGATIVE, POSITIVE, Masked
 from toolret_beir.training.embedder import PooledTools
 
 TEXTS = ["Will it rain?", "get daily forecast. Forecasts highs and lows."]
+BRIEFLY = {"limit": 4, "batch_size": 2, "keep_best": False}
 
 
 def test_a_hidden_tool_adds_nothing_to_the_loss():
@@ -28,17 +30,17 @@ def test_a_hidden_tool_adds_nothing_to_the_loss():
 
 @pytest.mark.parametrize("num_negatives", [None, 0])
 def test_a_suspect_is_hidden_from_its_query_in_a_batch(built_demo, tiny_embedder, tmp_path, monkeypatch, num_negatives):
-    labelled, labels = {}, PooledTools._labels
+    labelled, labels, queries = {}, PooledTools._labels, Converted(built_demo).queries
 
     def spy(self, row, tools):
-        labelled[self.job.examples[row["example"]].query.id] = dict(zip(tools, labels(self, row, tools), strict=True))
+        labelled[row.query.text] = dict(zip(tools, labels(self, row, tools), strict=True))
         return labels(self, row, tools)
 
     monkeypatch.setattr(PooledTools, "_labels", spy)
     tb.train(built_demo, tmp_path / "model", model=tiny_embedder, num_negatives=num_negatives)
     assert any(HIDDEN in batch.values() for batch in labelled.values())
     for row in read_jsonl(built_demo / "negatives" / "mined" / "train.jsonl"):
-        batch = labelled[row["query-id"]]
+        batch = labelled[queries[row["query-id"]]["text"]]
         expected = {hit["corpus-id"]: HIDDEN for hit in row["suspects"]} | {row["positives"][0]["corpus-id"]: POSITIVE}
         assert batch == {tool: expected.get(tool, NEGATIVE) for tool in batch}
 
@@ -50,7 +52,7 @@ def test_the_lowest_layers_stay_as_they_are(built_demo, tiny_embedder, tmp_path,
     base = AutoModel.from_config(AutoConfig.from_pretrained(tiny_embedder, num_hidden_layers=6))
     base.save_pretrained(tmp_path / "base")
     AutoTokenizer.from_pretrained(tiny_embedder).save_pretrained(tmp_path / "base")
-    tb.train(built_demo, tmp_path / "model", model=tmp_path / "base", limit=4, batch_size=2, freeze=freeze)
+    tb.train(built_demo, tmp_path / "model", model=tmp_path / "base", freeze=freeze, **BRIEFLY)
     trained = AutoModel.from_pretrained(tmp_path / "model").state_dict()
     changed = [name for name, weights in base.state_dict().items() if not weights.equal(trained[name])]
     assert {name.split(".")[2] if name.startswith("encoder") else "words" for name in changed} == learning
@@ -109,6 +111,7 @@ def test_a_reranker_trains_and_loads_anywhere(built_demo, tiny_reranker, tmp_pat
         num_negatives=3,
         view="repr",
         dev_sample=3,
+        keep_best=False,
     )
     assert (result.steps, result.dev_before is None, result.dev_after is None) == (2, False, False)
     assert CrossEncoder(str(tmp_path / "model")).predict([TEXTS]) != CrossEncoder(str(tiny_reranker)).predict([TEXTS])
@@ -153,3 +156,52 @@ def test_there_is_no_dev_score_on_the_training_queries(built_demo, tiny_embedder
     result = tb.train(built_demo, tmp_path / "model", model=tiny_embedder, split="dev", num_negatives=0)
     assert (result.dev_before, result.dev_after) == (None, None)
     assert "'dev' holds training queries" in caplog.text
+
+
+def test_each_positive_is_learnt_and_none_competes_with_another():
+    features = [{"sentence_embedding": torch.eye(3)[rows]} for rows in ([0], [0, 1, 2])]
+    loss = MaskedContrastiveLoss(lambda same: same)(features, torch.tensor([[POSITIVE, POSITIVE, NEGATIVE]]))
+    # The first positive has won, and the second is level with the negative.
+    assert float(loss) == pytest.approx(np.log(2) / 2, abs=1e-4)
+
+
+def weights_of(model):
+    return torch.nn.utils.parameters_to_vector(AutoModel.from_pretrained(model).parameters()).detach()
+
+
+def test_a_blend_goes_that_share_of_the_way(built_demo, tiny_embedder, tmp_path):
+    for blend in (1, 0.25):
+        tb.train(built_demo, tmp_path / str(blend), model=tiny_embedder, blend=blend, learning_rate=0.01, **BRIEFLY)
+    whole, part = (weights_of(tmp_path / name) - weights_of(tiny_embedder) for name in ("1", "0.25"))
+    assert (part - whole / 4).abs().max() < 1e-6 < 1e-3 < whole.abs().max()
+
+
+@pytest.mark.parametrize("keep_best", [True, False])
+def test_weights_that_lower_the_dev_score_are_turned_down(built_demo, tiny_embedder, tmp_path, monkeypatch, keep_best):
+    scores, out = iter([0.5, 0.4]), tmp_path / "model"
+    monkeypatch.setattr("toolret_beir.steps.training._dev_score", lambda *_: next(scores))
+    flags = ["--limit", 4, "--batch-size", 2, "--keep-best" if keep_best else "--no-keep-best"]
+    said = cli("train", built_demo, "--out", out, "--model", tiny_embedder, *flags).stdout
+    assert "50.00 before, 40.00 after" in said
+    assert weights_of(out).equal(weights_of(tiny_embedder)) == keep_best
+    assert ["lowered the" in text for text in (said, (out / "README.md").read_text())] == [keep_best] * 2
+
+
+@pytest.mark.parametrize("kind", ["embedder", "reranker", "first"])
+def test_the_card_gives_the_scores_and_its_example_runs(built_demo, request, tmp_path, monkeypatch, capsys, kind):
+    monkeypatch.chdir(tmp_path)
+    base = request.getfixturevalue("tiny_chat_model" if kind == "first" else f"tiny_{kind}")
+    result = tb.train(built_demo, "models/mine", kind=kind, model=base, dev_sample=2, **BRIEFLY)
+    card = ModelCard.load("models/mine/README.md")
+    assert f"| After training | {100 * result.dev_after:.2f} |" in card.text
+    assert str(tmp_path) not in card.content
+    capsys.readouterr()
+    exec(card.text.split("```python")[1].split("```")[0], {})
+    assert "get_forecast" in capsys.readouterr().out
+
+
+def test_a_readme_of_the_users_own_is_kept(built_demo, tiny_embedder, tmp_path, caplog):
+    (tmp_path / "toolret_beir.json").write_text('{"files": ["model.safetensors"]}')
+    (tmp_path / "README.md").write_text("Mine.")
+    tb.train(built_demo, tmp_path, model=tiny_embedder, **BRIEFLY)
+    assert ((tmp_path / "README.md").read_text(), "no model card" in caplog.text) == ("Mine.", True)

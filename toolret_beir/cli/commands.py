@@ -13,6 +13,7 @@ from toolret_beir.options.inspecting import InspectOptions
 from toolret_beir.options.instructing import InstructOptions
 from toolret_beir.options.mining import MineOptions
 from toolret_beir.options.pushing import PushOptions
+from toolret_beir.options.searching import SearchOptions
 from toolret_beir.options.training import TrainOptions
 
 
@@ -88,5 +89,11 @@ COMMANDS = [
         example="data/mine --for-tools 5 --model MODEL --endpoint http://localhost:8000/v1",
     ),
     Command("train", TrainOptions, "Fine-tune an embedder or a reranker.", example="data/mine --out models/mine"),
+    Command(
+        "search",
+        SearchOptions,
+        "Find the best tools for a request, as evaluate ranks them.",
+        example='data/mine "Will it rain tomorrow?" --retriever models/mine --hybrid',
+    ),
     Command("cache", CacheOptions, "Show the cache's size by model, or prune it.", example="--prune --older-than 30"),
 ]

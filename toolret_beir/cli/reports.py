@@ -7,6 +7,7 @@ from pathlib import Path
 from toolret_beir.cli.terminal import counts, say, table
 from toolret_beir.core.private_text import NOT_FOUND
 from toolret_beir.core.wording import clipped, counted
+from toolret_beir.dataset.compact import tool_description
 from toolret_beir.dataset.earlier import Growth
 from toolret_beir.dataset.privacy import in_words
 from toolret_beir.dataset.storage import DROPPED
@@ -21,7 +22,8 @@ from toolret_beir.steps.exporting import ExportResult
 from toolret_beir.steps.instructing import InstructResult
 from toolret_beir.steps.mining import MineResult
 from toolret_beir.steps.pushing import PushResult
-from toolret_beir.steps.training import TrainResult
+from toolret_beir.steps.searching import SearchResult
+from toolret_beir.training.result import TrainResult
 
 
 @singledispatch
@@ -174,10 +176,10 @@ def _inspected(result: InspectResult) -> None:
 
 @show.register
 def _evaluated(result: EvaluateResult) -> None:
-    system = result.retriever + (f", reranked by {result.reranker}" if result.reranker else "")
     instruction = {True: ", with instructions", False: ", no instructions", None: ""}[result.instruction]
     view = f", {result.view} view" if result.view else ""
-    say(f"{system} on {result.dataset} ({result.split}, {counted(result.queries, 'query')}{view}{instruction})")
+    queries = counted(result.queries, "query")
+    say(f"{result.system} on {result.dataset} ({result.split}, {queries}{view}{instruction})")
     columns = {"Over queries": result.metrics, "Over tasks": result.task_mean, "Over categories": result.category_mean}
     if result.reranker:
         columns["First stage, over queries"] = result.first_stage
@@ -194,9 +196,15 @@ def _evaluated(result: EvaluateResult) -> None:
         but_for = f", but for {', '.join(result.departures)}" if result.departures else ""
         score = f"{deepest[0]} {_percent(result.protocol_mean[deepest[0]])}"
         say(f"By the {result.protocol} protocol{but_for}: {score}, the mean over {result.average}.")
+    if (weight := result.settings.get("bm25_weight")) is not None:
+        say(f"BM25's share of the hybrid score, --bm25-weight: {weight:g}")
+    if (weight := result.settings.get("reranker", {}).get("weight")) is not None:
+        say(f"The reranker's share of the fused score, --reranker-weight: {weight:g}")
     say(f"First-stage recall@{result.settings['top_k']}, a reranker's ceiling: {_percent(result.first_stage_recall)}")
     if result.without_positive:
         say(f"{counted(result.without_positive, 'query has|queries have')} no positive, and cannot be scored.")
+    if result.html:
+        say(f"Wrote {result.html}.")
 
 
 @show.register
@@ -223,10 +231,24 @@ def _instructed(result: InstructResult) -> None:
 def _trained(result: TrainResult) -> None:
     steps, queries = counted(result.steps, "step"), counted(result.queries, "query")
     say(f"Trained {result.model} for {steps} on {queries}, in the {result.view} view.")
-    if result.dev_after is not None:
+    if result.dev_trained is not None:
         before = "none" if result.dev_before is None else _percent(result.dev_before)
-        say(f"Dev nDCG@10: {before} before, {_percent(result.dev_after)} after.")
+        say(f"Dev nDCG@10: {before} before, {_percent(result.dev_trained)} after.")
+    if result.kept_base:
+        say("Training lowered the score, so the starting weights are kept. For the trained ones, pass --no-keep-best.")
     say(f"Saved to {result.out}.")
+
+
+@show.register
+def _searched(result: SearchResult) -> None:
+    if not result.matches:
+        say("No tool shares a word with the request. To search by meaning, add --retriever all-MiniLM-L6-v2.")
+        return
+    rows = []
+    for rank, match in enumerate(result.matches, 1):
+        description = tool_description(match.tool) if isinstance(match.tool, dict) else str(match.tool)
+        rows.append([rank, f"{match.score:.3f}", clipped(match.name or match.id, 50), clipped(description, 80)])
+    table(["Rank", "Score", "Tool", "Description"], rows)
 
 
 @show.register

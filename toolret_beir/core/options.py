@@ -1,17 +1,19 @@
 """Options that are declared once. A function's keywords, its flags, its recipe keys and its docs all follow."""
 
 import inspect
+import re
 import textwrap
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache, wraps
-from typing import Any, ClassVar, ParamSpec, TypeVar, get_args
+from typing import Any, ClassVar, Concatenate, ParamSpec, TypeVar, get_args
 
 from toolret_beir.core.errors import UsageError, check_choice
 
 Keywords = ParamSpec("Keywords")
 Checked = TypeVar("Checked", bound="Options")
 Result = TypeVar("Result")
+Owner = TypeVar("Owner")
 
 
 @dataclass(frozen=True)
@@ -96,21 +98,42 @@ def takes(
     options: Callable[Keywords, Checked],
 ) -> Callable[[Callable[[Checked], Result]], Callable[Keywords, Result]]:
     """Turn a function of one options object into a public one, with a documented argument for each option."""
-    declared: dict[str, Option] = options.declared()  # type: ignore[attr-defined]
 
     def decorate(step: Callable[[Checked], Result]) -> Callable[Keywords, Result]:
         @wraps(step)
         def public(*arguments: Keywords.args, **keywords: Keywords.kwargs) -> Result:
             return step(options(*arguments, **keywords))
 
-        parameters = [option.parameter for option in declared.values()]
-        signature = inspect.signature(step).replace(parameters=parameters)
-        public.__signature__ = signature  # type: ignore[attr-defined]
-        public.__annotations__ = {p.name: p.annotation for p in parameters} | {"return": signature.return_annotation}
-        public.__doc__ = (inspect.getdoc(step) or "").replace("Returns:", f"{_args_section(declared)}\n\nReturns:")
+        _show_arguments(public, options)
         return public
 
     return decorate
+
+
+def built_from(
+    options: Callable[Keywords, Checked],
+) -> Callable[[Callable[[Owner, Checked], None]], Callable[Concatenate[Owner, Keywords], None]]:
+    """As `takes`, for a class's `__init__`."""
+
+    def decorate(build: Callable[[Owner, Checked], None]) -> Callable[Concatenate[Owner, Keywords], None]:
+        @wraps(build)
+        def public(self: Owner, /, *arguments: Keywords.args, **keywords: Keywords.kwargs) -> None:
+            build(self, options(*arguments, **keywords))
+
+        _show_arguments(public, options)
+        return public
+
+    return decorate
+
+
+def _show_arguments(public: Any, options: Any) -> None:
+    """In the signature and the docstring, put each option in place of the last parameter."""
+    declared, signature = options.declared(), inspect.signature(public)
+    parameters = [option.parameter for option in declared.values()]
+    public.__signature__ = signature.replace(parameters=[*list(signature.parameters.values())[:-1], *parameters])
+    public.__annotations__ = {p.name: p.annotation for p in parameters} | {"return": signature.return_annotation}
+    summary, sections = re.split("(?=Returns:|Raises:)", inspect.getdoc(public) or "", maxsplit=1)
+    public.__doc__ = f"{summary}{_args_section(declared)}\n\n{sections}"
 
 
 def _args_section(declared: dict[str, Option]) -> str:

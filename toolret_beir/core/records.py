@@ -12,6 +12,9 @@ from toolret_beir.core.errors import UsageError
 Qrels = dict[str, dict[str, int]]
 """Grades by query id, then by tool id. Queries may share their grades, so those are never changed in place."""
 
+LIKELY = 0.5
+"""The probability from which a tool is said to be likely to serve a query."""
+
 
 class Tool(Struct, eq=False, kw_only=True, gc=False):
     id: str = field(name="_id")
@@ -75,7 +78,7 @@ class Suspect(Struct, gc=False):
 
     @property
     def is_likely(self) -> bool:
-        return self.probability >= 0.5 or self.reason != "may_serve"
+        return self.probability >= LIKELY or self.reason != "may_serve"
 
 
 class NegativeRow(Struct, gc=False):

@@ -51,6 +51,10 @@ class Dataset:
         """The split named, or else the only one, or else the usual one."""
         return name or (next(iter(self.qrels)) if len(self.qrels) == 1 else usual)
 
+    @property
+    def dev_split(self) -> str | None:
+        return next((name for name in ("dev", "validation") if name in self.qrels), None)
+
     def positives_by_text(self) -> dict[str, list[str]]:
         """For each query, the positives of all queries with its text, in every split."""
         by_text: dict[str, list[str]] = {}

@@ -7,7 +7,7 @@ from typing import Any
 from toolret_beir.core.errors import ToolretError, check_choice
 from toolret_beir.core.literals import encodable, structure_of
 from toolret_beir.core.records import Tool
-from toolret_beir.dataset.compact import NEWEST, VERSIONS
+from toolret_beir.dataset.compact import NEWEST, VERSIONS, tool_name
 
 _COMPACT = {"compact": NEWEST} | {f"compact-v{version}": version for version in VERSIONS}
 VIEWS = ("raw", "repr", *_COMPACT)
@@ -38,6 +38,14 @@ def render_tool(tool: Tool, view: str) -> str:
     """A corpus row as a model reads it. The title comes first, as in BEIR and MTEB."""
     text = _render_text(tool.text, view)
     return f"{tool.title} {text}" if tool.title else text
+
+
+def name_of_tool(tool: Tool) -> str:
+    """What a person calls it, or nothing if it is bare text."""
+    if name := tool.metadata.get("name") or tool.title:
+        return str(name)
+    record = structure_of(tool.text)
+    return tool_name(record) if isinstance(record, dict) else ""
 
 
 def view_record(view: str) -> dict[str, Any]:

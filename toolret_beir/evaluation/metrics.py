@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,7 @@ Scores = dict[str, list[float]]
 """Each query's value, by metric."""
 
 
-def score_queries(qrels: Qrels, orders: dict[str, list[str]], cutoffs: Sequence[int]) -> Scores:
+def score_queries(qrels: Qrels, orders: Mapping[str, Iterable[str]], cutoffs: Sequence[int]) -> Scores:
     """Each metric's value for each query of `orders`, in its order. Every query must have a positive."""
     columns: Scores = {}
     for cutoff in cutoffs:
@@ -24,10 +25,10 @@ def score_queries(qrels: Qrels, orders: dict[str, list[str]], cutoffs: Sequence[
     return columns
 
 
-def _metrics(grades: dict[str, int], order: list[str], cutoff: int) -> dict[str, float]:
+def _metrics(grades: dict[str, int], order: Iterable[str], cutoff: int) -> dict[str, float]:
     """As trec_eval defines them. Its binding has no wheel for Linux on ARM, so it only checks these, in a test."""
     wanted = sorted((grade for grade in grades.values() if grade > 0), reverse=True)
-    found = {rank: grades[tool] for rank, tool in enumerate(order[:cutoff], 1) if grades.get(tool, 0) > 0}
+    found = {rank: grades[tool] for rank, tool in enumerate(islice(order, cutoff), 1) if grades.get(tool, 0) > 0}
     return {
         "ndcg": _discounted(found.items()) / _discounted(enumerate(wanted[:cutoff], 1)),
         "recall": len(found) / len(wanted),

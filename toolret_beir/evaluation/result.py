@@ -54,3 +54,8 @@ class EvaluateResult:
     """What the protocol takes its mean over."""
     protocol_mean: dict[str, float] = field(default_factory=dict)
     """That mean: the figures to set beside the source's."""
+    html: str | None = None
+
+    @property
+    def system(self) -> str:
+        return self.retriever + (f", reranked by {self.reranker}" if self.reranker else "")

@@ -13,16 +13,19 @@ from toolret_beir.dataset.contents import Dataset
 from toolret_beir.support.files import file_sha256, replacing, write_json
 from toolret_beir.support.progress import log
 
+Found = dict[str, float]
+"""A query's tools and their scores, best first."""
+
 
 @dataclass
 class Run:
     scores: dict[str, dict[str, float]]
     settings: dict[str, Any] = field(default_factory=dict)
 
-    def order(self, query_id: str) -> list[str]:
-        """Best first. Ties go to the greater id, as in trec_eval, so that published scores reproduce."""
+    def found(self, query_id: str) -> Found:
+        """Ties go to the greater id, as in trec_eval, so that published scores reproduce."""
         scores = self.scores.get(query_id, {})
-        return sorted(scores, key=lambda tool_id: (scores[tool_id], tool_id), reverse=True)
+        return dict(sorted(scores.items(), key=lambda pair: (pair[1], pair[0]), reverse=True))
 
 
 class _Sidecar(msgspec.Struct):
@@ -36,9 +39,9 @@ def write_run(run: Run, path: Path, dataset: Dataset) -> None:
     if spaced := next((i for query, tools in run.scores.items() for i in (query, *tools) if i.split() != [i]), None):
         raise ToolretError(f"A TREC file cannot hold the id {spaced!r}. Convert the dataset first, which repairs ids.")
     with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
-        for query_id, scores in run.scores.items():
-            for rank, tool_id in enumerate(run.order(query_id), 1):
-                file.write(f"{query_id} Q0 {tool_id} {rank} {scores[tool_id]!r} toolret-beir\n")
+        for query_id in run.scores:
+            for rank, (tool_id, score) in enumerate(run.found(query_id).items(), 1):
+                file.write(f"{query_id} Q0 {tool_id} {rank} {score!r} toolret-beir\n")
     write_json(_sidecar(path), _Sidecar(file_sha256(path), dataset.fingerprint(), list(run.scores), run.settings))
 
 

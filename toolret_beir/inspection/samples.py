@@ -1,9 +1,11 @@
 """Queries to show, each with its tools, negatives and suspects."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from toolret_beir.core.records import Hit, NegativeRow, positives, seeded_sample
+from toolret_beir.core.private_text import redact
+from toolret_beir.core.records import Hit, NegativeRow, Suspect, Tool, positives, seeded_sample, source_names
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.views import render_tool
 
@@ -17,6 +19,7 @@ class ShownTool:
     text: str
     """The start of its compact view."""
     score: float | None
+    rank: int | None
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,23 @@ class Sample:
     positives: list[ShownTool]
     negatives: list[ShownTool]
     suspects: list[ShownSuspect]
+    sources: list[str]
+
+    @property
+    def findings(self) -> list[str]:
+        """What a reader may want to pick it out by."""
+        weakest = min((tool.score for tool in self.positives if tool.score is not None), default=math.inf)
+        holds = {
+            "has suspects": bool(self.suspects),
+            "has no suspect": not self.suspects,
+            "a negative beats a positive": any((tool.score or -math.inf) > weakest for tool in self.negatives),
+            "needs several tools": len(self.positives) > 1,
+        }
+        return list(filter(holds.get, holds))
+
+
+def shown_text(tool: Tool) -> str:
+    return redact(render_tool(tool, "compact"))[:_SHOWN_CHARS]
 
 
 def sample_queries(dataset: Dataset, mined: dict[str, NegativeRow], size: int) -> list[Sample]:
@@ -63,12 +83,13 @@ def telling_sample(dataset: Dataset, rows: Iterable[tuple[str, NegativeRow]]) ->
 
 
 def _sample(dataset: Dataset, split: str, row: NegativeRow) -> Sample:
-    def text(tool_id: str) -> str:
-        return render_tool(dataset.tools[tool_id], "compact")[:_SHOWN_CHARS]
+    def fields(hit: Hit | Suspect) -> tuple[str, str, float | None, int | None]:
+        return hit.tool_id, shown_text(dataset.tools[hit.tool_id]), hit.score, hit.rank
 
     def shown(hits: list[Hit]) -> list[ShownTool]:
-        return [ShownTool(hit.tool_id, text(hit.tool_id), hit.score) for hit in hits if hit.tool_id in dataset.tools]
+        return [ShownTool(*fields(hit)) for hit in hits if hit.tool_id in dataset.tools]
 
-    suspects = [ShownSuspect(s.tool_id, text(s.tool_id), s.score, s.probability, s.reason) for s in row.suspects]
+    suspects = [ShownSuspect(*fields(suspect), suspect.probability, suspect.reason) for suspect in row.suspects]
     query = dataset.queries[row.query_id]
-    return Sample(query.id, split, query.text, shown(row.positives), shown(row.negatives), suspects)
+    sources = source_names(query.metadata)
+    return Sample(query.id, split, query.text, shown(row.positives), shown(row.negatives), suspects, sources)

@@ -26,27 +26,33 @@ class _Prompt(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class PromptFile:
-    def __init__(self, default: str, path: StrPath | None, **trial_values: Any) -> None:
-        """Read the file, or the packaged one called `default`, and try it on `trial_values` to find faults early."""
+    def __init__(self, default: str, source: StrPath | dict[str, Any] | None, **trial_values: Any) -> None:
+        """Read a file, a `record`, or the packaged file called `default`. `trial_values` find its faults early."""
         from jinja2 import StrictUndefined, TemplateError
         from jinja2.sandbox import SandboxedEnvironment
 
         packaged = _PACKAGED / f"{default}.toml"
         try:
-            self.prompt = msgspec.toml.decode(Path(path or packaged).read_text("utf-8-sig"), type=_Prompt)
+            if isinstance(source, dict):
+                self.prompt = msgspec.convert(source, _Prompt)
+            else:
+                self.prompt = msgspec.toml.decode(Path(source or packaged).read_text("utf-8-sig"), type=_Prompt)
             environment = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True)
             self._system = environment.from_string(self.prompt.system or "")
             self._user = environment.from_string(self.prompt.user)
             self.messages(**trial_values)
         except (OSError, UnicodeError, msgspec.DecodeError, TemplateError) as error:
             raise UsageError(
-                f"The prompt {path} cannot be used ({first_line(error)}). It may refer to {', '.join(trial_values)}; "
+                f"The prompt {source} cannot be used ({first_line(error)}). It may refer to {', '.join(trial_values)}; "
                 f"start from a copy of {packaged}."
             ) from None
 
+    def record(self) -> Any:
+        return msgspec.to_builtins(self.prompt)
+
     @property
     def fingerprint(self) -> str:
-        return digest(msgspec.to_builtins(self.prompt))
+        return digest(self.record())
 
     def messages(self, **values: Any) -> list[dict[str, str]]:
         turns = [("system", self._system.render(values))] if self.prompt.system else []

@@ -10,13 +10,30 @@ from toolret_beir.options.shared import Directory, Instruction, ModelView, Negat
 from toolret_beir.support.files import StrPath
 
 _DEFAULTS: dict[str, dict[str, Any]] = {
-    "embedder": {"model": DEFAULT_MODEL, "num_negatives": 2, "batch_size": 32, "learning_rate": 1e-4, "freeze": 1 / 3},
+    "embedder": {
+        "model": DEFAULT_MODEL,
+        "num_negatives": 1,
+        "batch_size": 32,
+        "learning_rate": 2e-4,
+        "freeze": 1 / 3,
+        "blend": 0.6,
+    },
     "reranker": {
         "model": "cross-encoder/ms-marco-MiniLM-L6-v2",
         "num_negatives": 10,
         "batch_size": 4,
         "learning_rate": 2e-5,
         "freeze": 0.0,
+        "blend": 1.0,
+    },
+    "first": {
+        "model": "HuggingFaceTB/SmolLM2-135M-Instruct",
+        "num_negatives": 10,
+        "batch_size": 4,
+        "learning_rate": 2e-4,
+        "max_length": 2048,
+        "freeze": 1 / 3,
+        "blend": 1.0,
     },
 }
 
@@ -32,6 +49,7 @@ class TrainingData(Options):
     limit: Annotated[int | None, Flag("Learn from only this many queries.", least=1)] = None
     dev_split: Annotated[str | None, Flag("The split to score before and after. Default: dev.", "NAME")] = None
     dev_sample: Annotated[int, Flag("The most dev queries to score.", least=1)] = 1000
+    keep_best: Annotated[bool, Flag("If training lowers the dev score, save the starting weights.")] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -45,12 +63,12 @@ class Hyperparameters(Options):
 
     TITLE = "Hyperparameters"
 
-    num_negatives: Annotated[int | None, Flag("For each query in a step. Default: 2; for a reranker, 10.", least=0)] = (
+    num_negatives: Annotated[int | None, Flag("For each query in a step. Default: 1; for a reranker, 10.", least=0)] = (
         None
     )
     epochs: Annotated[int, Flag("Passes over the queries.", least=1)] = 1
     batch_size: Annotated[int | None, Flag("Queries in a step. Default: 32; for a reranker, 4.", least=1)] = None
-    learning_rate: Annotated[float | None, Flag("Default: 1e-4; for a reranker, 2e-5.", least=1e-12)] = None
+    learning_rate: Annotated[float | None, Flag("Default: 2e-4; for a reranker, 2e-5.", least=1e-12)] = None
     max_length: MaxLength = None
     seed: Annotated[int, Flag("The seed of every random choice.", least=0)] = 0
     freeze: Annotated[
@@ -59,9 +77,15 @@ class Hyperparameters(Options):
             "The share of layers, from below, that do not learn. Default: a third; for a reranker, 0.", "SHARE", least=0
         ),
     ] = None
+    blend: Annotated[
+        float | None,
+        Flag("The trained weights' share in a mean with the starting ones. Default: 0.6; for a reranker, 1.", "SHARE"),
+    ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.blend is not None and not 0 < self.blend <= 1:
+            raise UsageError(f"--blend is a share above 0 and up to 1, such as 0.5, not {self.blend:g}.")
         if self.freeze is not None and self.freeze >= 1:
             raise UsageError(f"--freeze is a share below 1, such as 0.5, not {self.freeze:g}.")
 
@@ -71,14 +95,17 @@ class TrainOptions(Hyperparameters, TrainingData):
     directory: Directory
     out: Annotated[StrPath, Flag("Where to save the model.", "MODEL_DIR")]
     _: KW_ONLY
-    kind: Annotated[str, Flag("What to train.", choices=tuple(_DEFAULTS))] = "embedder"
-    model: Annotated[StrPath | None, Flag("The model to start from. Default: a MiniLM of that kind.", "MODEL")] = None
+    kind: Annotated[str, Flag("What to train; first is a listwise reranker.", choices=tuple(_DEFAULTS))] = "embedder"
+    model: Annotated[StrPath | None, Flag("The model to start from. Default: a small one.", "MODEL")] = None
+    prompt: Annotated[StrPath | None, Flag("The prompt of a listwise reranker.", "FILE")] = None
     trust_remote_code: TrustRemoteCode = False
     cache_dir: CacheDir = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.kind == "reranker" and self.num_negatives == 0:
+        if self.prompt and self.kind != "first":
+            raise UsageError("--prompt is for --kind first.")
+        if self.kind != "embedder" and self.num_negatives == 0:
             raise UsageError("--num-negatives must be at least 1 for a reranker.")
 
     def setting(self, name: str) -> Any:

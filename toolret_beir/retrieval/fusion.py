@@ -1,7 +1,7 @@
-"""Reciprocal rank fusion."""
+"""Making one ranking of two, by reciprocal rank or by standard score."""
 
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from itertools import islice
 
 import numpy as np
 
@@ -12,16 +12,45 @@ FUSION_DEPTH = 100
 _DAMPING = 60
 _LONGEST_HEAD = 2 * FUSION_DEPTH
 
-Item = TypeVar("Item", int, str)
+Scored = dict[int, float]
+"""The score of each item, best first. Ties go to the lower number."""
 
 
-def fuse(*orders: Iterable[Item]) -> dict[Item, float]:
-    """The fused score of each item, best first."""
-    scores: dict[Item, float] = {}
+def fuse(first: Scored, second: Scored, weight: float | None) -> Scored:
+    """By standard score, of which `second` has the share `weight`, or with no weight by rank."""
+    if weight is None:
+        return _fuse_ranks(first, second)
+    items = list(first | second)
+    mixed = (1 - weight) * _standard(first, items, len(first)) + weight * _standard(second, items, len(first))
+    return best_first(dict(zip(items, mixed.round(6).tolist(), strict=True)))
+
+
+def fuse_heads(dense: Scored, lexical: Scored, weight: float | None) -> Scored:
+    """Only the first hundred of each are fused, and the rest follow in dense order, so depth changes no score."""
+    head = fuse(dict(islice(dense.items(), FUSION_DEPTH)), dict(islice(lexical.items(), FUSION_DEPTH)), weight)
+    lowest, tail = min(head.values()), (tool for tool in dense if tool not in head)
+    return head | {tool: lowest - place / 1e6 for place, tool in enumerate(tail, 1)}
+
+
+def best_first(scores: dict[int, float]) -> Scored:
+    return dict(sorted(scores.items(), key=lambda pair: (-pair[1], pair[0])))
+
+
+def _fuse_ranks(*orders: Iterable[int]) -> Scored:
+    scores: dict[int, float] = {}
     for order in orders:
         for rank, item in enumerate(order, 1):
             scores[item] = scores.get(item, 0.0) + 1 / (_DAMPING + rank)
-    return dict(sorted(scores.items(), key=lambda pair: (-pair[1], pair[0])))
+    return best_first(scores)
+
+
+def _standard(scored: Scored, items: list[int], length: int) -> Scores:
+    """Each item's z-score in a list. One that the list lacks scores as its last does."""
+    # BM25 lists no tool that scores 0, so its list may be short.
+    listed = np.array([*scored.values(), *[0.0] * (length - len(scored))])
+    last = listed.min()
+    scores = np.array([scored.get(item, last) for item in items])
+    return (scores - listed.mean()) / listed.std() if listed.max() > last else np.zeros(len(items))
 
 
 class HybridRanker:
@@ -35,7 +64,7 @@ class HybridRanker:
         lexical = top_tools(self.lexical, queries, FUSION_DEPTH)
         rankings = []
         for query, by_meaning, by_words in zip(queries.tolist(), dense, lexical, strict=True):
-            head = fuse(by_meaning.tools[:FUSION_DEPTH].tolist(), by_words.tools.tolist())
+            head = _fuse_ranks(by_meaning.tools[:FUSION_DEPTH].tolist(), by_words.tools.tolist())
             order = [*head, *(tool for tool in by_meaning.tools[FUSION_DEPTH:].tolist() if tool not in head)]
             tools = np.array(order[:depth], dtype=np.int64)
             rankings.append(Ranking(tools, self.score(query, tools), by_meaning.complete and len(order) <= depth))

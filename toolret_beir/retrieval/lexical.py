@@ -12,22 +12,34 @@ from toolret_beir.retrieval.tokenizers import Tokenizer, needs_other_rules, toke
 from toolret_beir.support.progress import log
 
 
+class LexicalIndex:
+    """Each kind of query has its own index, so that an English one scores exactly as with bm25s."""
+
+    def __init__(self, tools: Sequence[str], tokenizer: Tokenizer = "default") -> None:
+        self.tools, self.tokenizer = list(tools), tokenizer
+        self._tools_need_other_rules = 2 * sum(needs_other_rules(tool, tokenizer) for tool in tools) > len(tools)
+        self._indexes: dict[bool, Any] = {}
+
+    def look_up(self, queries: Sequence[str]) -> dict[int, tuple[Any, list[str]]]:
+        """Each query's index and words, by its number."""
+        kinds = [self._tools_need_other_rules or needs_other_rules(query, self.tokenizer) for query in queries]
+        found: dict[int, tuple[Any, list[str]]] = {}
+        for any_script in set(kinds):
+            if any_script not in self._indexes:
+                self._indexes[any_script] = _index(tokenize(self.tools, self.tokenizer, any_script=any_script))
+            numbers = [number for number, kind in enumerate(kinds) if kind == any_script]
+            tokens = tokenize([queries[number] for number in numbers], self.tokenizer, any_script=any_script)
+            found |= {n: (self._indexes[any_script], words) for n, words in zip(numbers, tokens, strict=True)}
+        return found
+
+
 class LexicalRanker:
     """A tool that shares no word with the query is not ranked: it would be there by chance."""
 
-    def __init__(self, tools: Sequence[str], queries: Sequence[str], tokenizer: Tokenizer = "default") -> None:
-        # Each kind of query has its own index, so that an English one scores exactly as with bm25s.
-        tools_need_them = 2 * sum(needs_other_rules(tool, tokenizer) for tool in tools) > len(tools)
-        kinds = [tools_need_them or needs_other_rules(query, tokenizer) for query in queries]
-        self.size = len(tools)
-        self._queries: dict[int, tuple[Any, list[str]]] = {}
-        for any_script in set(kinds):
-            numbers = [number for number, kind in enumerate(kinds) if kind == any_script]
-            tokens = tokenize([*tools, *(queries[number] for number in numbers)], tokenizer, any_script=any_script)
-            index = _index(tokens[: len(tools)])
-            self._queries |= {n: (index, words) for n, words in zip(numbers, tokens[len(tools) :], strict=True)}
-        unmatched = sum(index.vocab_dict.keys().isdisjoint(words) for index, words in self._queries.values())
-        if 2 * unmatched > len(queries):
+    def __init__(self, index: LexicalIndex, queries: Sequence[str]) -> None:
+        self.size, self._queries = len(index.tools), index.look_up(queries)
+        unmatched = sum(known.vocab_dict.keys().isdisjoint(words) for known, words in self._queries.values())
+        if len(queries) > 1 and 2 * unmatched > len(queries):
             share = f"{unmatched:,} of {len(queries):,} queries"
             log.warning("%s share no word with any tool. Try another --tokenizer, or a multilingual model.", share)
 

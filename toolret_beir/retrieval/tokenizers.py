@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import pairwise
 
 from toolret_beir.core.errors import require_extra
@@ -57,6 +58,7 @@ def _spaced(text: str) -> str:
     return _UNSPACED_RUN.sub(lambda run: " ".join(["", *run[0], *map("".join, pairwise(run[0])), ""]), text)
 
 
+@cache
 def _korean_splitter(name: str) -> Callable[[str], Sequence[str]]:
     if name == "mecab":
         from mecab import MeCab

@@ -13,7 +13,7 @@ from toolret_beir.dataset.privacy import find_private_text
 from toolret_beir.dataset.storage import check_not_a_dataset_file, choose_set, read_folder
 from toolret_beir.inspection.findings import find_faulty_negatives, find_warnings
 from toolret_beir.inspection.overlap import find_overlap
-from toolret_beir.inspection.page import write_page
+from toolret_beir.inspection.pages.dataset import write_dataset_page
 from toolret_beir.inspection.result import InspectResult
 from toolret_beir.inspection.samples import sample_queries
 from toolret_beir.options.inspecting import InspectOptions
@@ -66,7 +66,7 @@ def inspect(options: InspectOptions) -> InspectResult:
         names={found: dataset.name_of(found) for found in CONTENT_ID.findall(" ".join(map(str, errors + warnings)))},
     )
     if options.html is not None:
-        write_page(Path(options.html), result, dataset, shown_rows)
+        write_dataset_page(Path(options.html), result, dataset, shown_rows)
     return result
 
 

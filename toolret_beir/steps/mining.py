@@ -34,7 +34,7 @@ from toolret_beir.models.writers import Decoding, open_writer
 from toolret_beir.options.mining import MineOptions
 from toolret_beir.retrieval.dense import DenseRanker
 from toolret_beir.retrieval.fusion import HybridRanker
-from toolret_beir.retrieval.lexical import LexicalRanker
+from toolret_beir.retrieval.lexical import LexicalIndex, LexicalRanker
 from toolret_beir.retrieval.ranking import Ranker
 from toolret_beir.retrieval.rerankers.pointwise import pointwise_reranker
 from toolret_beir.retrieval.tokenizers import tokenizer_name
@@ -171,7 +171,8 @@ def _ranker_and_filter(
     texts = [render_tool(tool, view) for tool in tools]
 
     def lexical() -> Ranker:
-        return LexicalRanker(texts, [query.model_input(options.instruction) for query in queries], options.tokenizer)
+        index = LexicalIndex(texts, options.tokenizer)
+        return LexicalRanker(index, [query.model_input(options.instruction) for query in queries])
 
     if options.candidates == "bm25" and not options.twins:
         return lexical(), no_filter

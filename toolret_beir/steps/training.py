@@ -2,9 +2,8 @@
 
 import re
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -19,10 +18,16 @@ from toolret_beir.dataset.views import view_record
 from toolret_beir.models.files import TRAINING_NOTE, choose_view, find_model
 from toolret_beir.options.training import Hyperparameters, TrainOptions
 from toolret_beir.retrieval.rerankers.cross_encoder import has_scoring_head
+from toolret_beir.retrieval.rerankers.first import FirstReranker, listwise_prompt
 from toolret_beir.steps.evaluating import evaluate
 from toolret_beir.support.files import StrPath, digest, files_under, read_own_json, write_json
-from toolret_beir.support.progress import log, without_transformers_bars
+from toolret_beir.support.progress import log
+from toolret_beir.training.card import CARD, write_model_card
 from toolret_beir.training.examples import TrainingJob, training_examples
+from toolret_beir.training.result import TrainResult
+
+if TYPE_CHECKING:
+    from toolret_beir.training.running import Trained
 
 DEV_RERANK_DEPTH = 20
 # For a model whose note does not list its files: the names that sentence-transformers gives them.
@@ -31,21 +36,6 @@ _USUAL_MODEL_FILE = re.compile(
     r"|(config|config_sentence_transformers|modules|tokenizer|vocab|added_tokens|special_tokens_map)\.json"
     r"|(sentence_bert|tokenizer|generation)_config\.json|chat_template\.jinja"
 )
-
-
-@dataclass(frozen=True)
-class TrainResult:
-    out: str
-    kind: str
-    model: str
-    view: str
-    queries: int
-    steps: int
-    resumed_at: int
-    """The step that the run resumed from, or 0."""
-    dev_before: float | None
-    """nDCG@10 on the dev split, or None if there is none."""
-    dev_after: float | None
 
 
 class _Note(msgspec.Struct):
@@ -69,6 +59,7 @@ def train(options: TrainOptions) -> TrainResult:
         raise ToolretError(f"{out} exists and is not a model that toolret-beir trained. Choose another --out.")
     _saved_files(out)  # A damaged note should stop the run now, and not after the training.
     require_extra("accelerate", "train")
+    with_card = _may_write_card(out)
     settings = {name: options.setting(name) for name in Hyperparameters.declared()}
 
     dataset = read_own_folder(options.directory)
@@ -89,23 +80,63 @@ def train(options: TrainOptions) -> TrainResult:
         "dataset": dataset.fingerprint(instructions=options.instruction),
         "examples": digest([(example.query.id, example.negatives) for example in examples]),
     } | settings
+    if options.kind == "first":
+        note["prompt"] = listwise_prompt(base, options.prompt).record()
 
     from toolret_beir.training.running import fit  # Loads torch.
 
     # An encoder with no scoring head has no score before it is trained.
-    can_score = options.kind == "embedder" or has_scoring_head(base)
+    can_score = options.kind != "reranker" or has_scoring_head(base)
     before = _dev_score(options.setting("model"), dev_split, view, options) if can_score else None
     checkpoints = out.absolute().with_name(f".{out.absolute().name}.training-{digest(note)[:12]}")
-    job = TrainingJob(base, examples, dataset.renderer(view), options.instruction, **settings)
-    model, steps, resumed_at = fit(options.kind, job, checkpoints)
-    with transaction(out) as change, without_transformers_bars():
-        change.replaces += _saved_files(out)
-        # The generated card would quote training rows and look the base model up on the Hub.
-        model.save_pretrained(str(change.staging), create_model_card=False)
-        write_json(change.staging / TRAINING_NOTE, note | {"files": files_under(change.staging)})
+    job = TrainingJob(base, examples, dataset.renderer(view), options.instruction, **settings, prompt=options.prompt)
+    trained = fit(options.kind, job, checkpoints)
+
+    # Scored beside the checkpoints, so that `out` never holds weights that are then turned down.
+    candidate = checkpoints / "candidate" / out.absolute().name
+    _save(trained, candidate, note, with_card)
+    after = _dev_score(candidate, dev_split, view, options)
+    kept_base = options.keep_best and before is not None and after is not None and after < before
+    if kept_base:
+        trained.blend(0)
+        _save(trained, candidate, note | {"blend": 0}, with_card)
+    result = TrainResult(
+        out=str(out),
+        kind=options.kind,
+        model=base.name,
+        view=view,
+        queries=len(examples),
+        steps=trained.steps,
+        resumed_at=trained.resumed_at,
+        dev_before=before,
+        dev_after=before if kept_base else after,
+        dev_trained=after,
+        kept_base=kept_base,
+    )
+    if with_card:
+        write_model_card(candidate / CARD, result, job, dataset, options.split, name, dev_split)
+    _move(candidate, out)
     shutil.rmtree(checkpoints, ignore_errors=True)
-    after = _dev_score(out, dev_split, view, options)
-    return TrainResult(str(out), options.kind, base.name, view, len(examples), steps, resumed_at, before, after)
+    return result
+
+
+def _save(trained: "Trained", folder: Path, note: dict[str, Any], with_card: bool) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    trained.save(folder)
+    write_json(folder / TRAINING_NOTE, note | {"files": files_under(folder) + [CARD] * with_card})
+
+
+def _move(candidate: Path, out: Path) -> None:
+    with transaction(out) as change:
+        change.replaces += _saved_files(out)
+        for entry in candidate.iterdir():
+            shutil.move(entry, change.staging)
+
+
+def _may_write_card(out: Path) -> bool:
+    if is_theirs := (out / CARD).exists() and CARD not in _saved_files(out):
+        log.warning("%s is not a file of ours, so there will be no model card. Move it to get one.", out / CARD)
+    return not is_theirs
 
 
 def _saved_files(out: Path) -> list[str]:
@@ -124,7 +155,7 @@ def _set_with_suspects(dataset: Dataset, options: TrainOptions) -> str | None:
 
 
 def _dev_split(dataset: Dataset, options: TrainOptions) -> str | None:
-    split = options.dev_split or next((name for name in ("dev", "validation") if name in dataset.qrels), None)
+    split = options.dev_split or dataset.dev_split
     if split is None:
         log.warning("%s has no dev split, so there is no score before and after. Pass --dev-split.", options.directory)
         return None
@@ -138,8 +169,11 @@ def _dev_score(model: StrPath, split: str | None, view: str, options: TrainOptio
     if split is None:
         return None
     system: dict[str, Any] = {"retriever": model, "cache_dir": options.cache_dir}
-    if options.kind == "reranker":
+    if options.kind != "embedder":
         system = {"reranker": model, "top_k": DEV_RERANK_DEPTH}
+    if options.kind == "first":
+        files = find_model(model, options.trust_remote_code)
+        system["reranker"] = FirstReranker(files, options.prompt, options.setting("max_length"))
     system |= {"view": view, "instruction": options.instruction, "trust_remote_code": options.trust_remote_code}
     system["max_length"] = options.max_length
     return evaluate(Path(options.directory), split=split, sample=options.dev_sample, **system).metrics["ndcg@10"]

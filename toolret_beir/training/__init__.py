@@ -1,1 +1,1 @@
-"""A thin layer over the sentence-transformers trainers."""
+"""A thin layer over the trainers of sentence-transformers and transformers."""

@@ -14,7 +14,10 @@ _CPU_TOKENS_PER_PASS, _GPU_TOKENS_PER_PASS = 768, 16384
 
 
 class MaskedContrastiveLoss(torch.nn.Module):
-    """InfoNCE. The labels say what each tool is to each query: its one positive, a negative, or hidden from it."""
+    """InfoNCE for each positive against the query's negatives alone. A query counts once, however many it has.
+
+    The labels say what each tool is to each query: a positive, a negative, or hidden from it.
+    """
 
     def __init__(self, model: Any) -> None:
         super().__init__()
@@ -24,7 +27,10 @@ class MaskedContrastiveLoss(torch.nn.Module):
         queries, tools = map(self._embed, features)
         with torch.autocast(queries.device.type, enabled=False):
             scores = _SCALE * queries @ tools.T
-        return torch.nn.functional.cross_entropy(scores.masked_fill(labels == HIDDEN, -torch.inf), labels.argmax(1))
+        # A finite mask, since a query may have no negative at all.
+        rivals = scores.masked_fill(labels != NEGATIVE, -1e4).logsumexp(1, keepdim=True)
+        is_positive = labels == POSITIVE
+        return ((torch.nn.functional.softplus(rivals - scores) * is_positive).sum(1) / is_positive.sum(1)).mean()
 
     def _embed(self, features: dict[str, Any]) -> torch.Tensor:
         """Unit vectors. Texts go through in groups of like length, since padding would be most of the work."""

@@ -7,6 +7,7 @@ from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.records import NegativeRow, Query
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.models.files import ModelFiles
+from toolret_beir.support.files import StrPath
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Example:
     negatives: list[str]
     barred: list[str]
     """Every tool that must not be used against the query: its positives in any split, and its suspects."""
+    teacher_scores: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class TrainingJob:
     max_length: int | None
     seed: int
     freeze: float
+    blend: float
+    prompt: StrPath | None = None
 
 
 def training_examples(
@@ -39,14 +43,17 @@ def training_examples(
 ) -> list[Example]:
     if not query_ids:
         raise ToolretError(f"No query of the split {split} has a positive. Choose another --split.")
-    negatives, suspects = {}, {}
+    negatives, suspects, taught = {}, {}, {}
     for row in mined:
         negatives[row.query_id] = [hit.tool_id for hit in row.negatives]
         suspects[row.query_id] = [suspect.tool_id for suspect in row.suspects]
+        hits = (*row.positives, *row.negatives)
+        taught[row.query_id] = {hit.tool_id: hit.teacher_score for hit in hits if hit.teacher_score is not None}
     known_positives = dataset.positives_by_text()
     examples = []
     for query_id in query_ids:
         grades = {tool_id: grade for tool_id, grade in dataset.qrels[split][query_id].items() if grade > 0}
         barred = known_positives[query_id] + suspects.get(query_id, [])
-        examples.append(Example(dataset.queries[query_id], grades, negatives.get(query_id, []), barred))
+        query = dataset.queries[query_id]
+        examples.append(Example(query, grades, negatives.get(query_id, []), barred, taught.get(query_id, {})))
     return examples

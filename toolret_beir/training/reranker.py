@@ -8,12 +8,13 @@ from sentence_transformers.cross_encoder.losses import ListNetLoss
 
 from toolret_beir.retrieval.rerankers.cross_encoder import load_cross_encoder
 from toolret_beir.training.examples import TrainingJob
+from toolret_beir.training.setup import Setup
 
 # ListNet's target is the softmax of the labels. With plain 0 and 1, ten negatives would hold four fifths of it.
 _LABEL_SCALE = 10.0
 
 
-def reranker_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Any:
+def reranker_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Setup:
     model = load_cross_encoder(job.base, job.max_length, model_kwargs={"dtype": "float32"})
     model.model_card_data.generate_widget_examples = False
     rows = []
@@ -28,9 +29,12 @@ def reranker_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Any:
                 "labels": [_LABEL_SCALE * grades[tool] for tool in tools],
             }
         )
-    return CrossEncoderTrainer(
+    trainer = CrossEncoderTrainer(
         model=model,
-        args=CrossEncoderTrainingArguments(**arguments, num_train_epochs=job.epochs),
+        args=CrossEncoderTrainingArguments(
+            **arguments, per_device_train_batch_size=job.batch_size, num_train_epochs=job.epochs
+        ),
         train_dataset=Dataset.from_list(rows),
         loss=ListNetLoss(model, mini_batch_size=6 if model.device.type == "cpu" else 64),
     )
+    return Setup.of_sentence_transformers(trainer)

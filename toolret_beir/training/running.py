@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, redirect_stdout
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +17,16 @@ from toolret_beir.support.hardware import cpu_has_bf16, gpus, release_freed_memo
 from toolret_beir.support.progress import log, track, without_transformers_bars
 from toolret_beir.training.embedder import embedder_trainer
 from toolret_beir.training.examples import TrainingJob
+from toolret_beir.training.first import first_trainer
 from toolret_beir.training.freezing import freeze_lowest_layers
 from toolret_beir.training.reranker import reranker_trainer
+from toolret_beir.training.setup import Setup
 
 SECONDS_BETWEEN_CHECKPOINTS = 60.0
 
 _STEPS_BETWEEN_RELEASES = 4
 _WHOLE = "whole"
-_TRAINERS = {"embedder": embedder_trainer, "reranker": reranker_trainer}
+_TRAINERS = {"embedder": embedder_trainer, "reranker": reranker_trainer, "first": first_trainer}
 
 
 def _trainer_arguments(job: TrainingJob, checkpoints: Path) -> dict[str, Any]:
@@ -31,7 +34,6 @@ def _trainer_arguments(job: TrainingJob, checkpoints: Path) -> dict[str, Any]:
     bf16 = torch.cuda.is_bf16_supported() if on_cuda else not gpus() and cpu_has_bf16()
     return {
         "output_dir": str(checkpoints),
-        "per_device_train_batch_size": job.batch_size,
         "learning_rate": job.learning_rate,
         "warmup_steps": 0.1,
         "seed": job.seed,
@@ -47,7 +49,7 @@ def _trainer_arguments(job: TrainingJob, checkpoints: Path) -> dict[str, Any]:
     }
 
 
-def tune_for_cpu(model: Any, *, bf16: bool) -> None:
+def tune_for_cpu(model: Any, network: Any, *, bf16: bool) -> None:
     """Save time and memory in a step on a CPU. The saved model's configuration does not change."""
     # oneDNN keeps a kernel for each shape that it meets, and few shapes come again.
     for cache_size in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
@@ -56,7 +58,7 @@ def tune_for_cpu(model: Any, *, bf16: bool) -> None:
     for module in model.modules():
         if isinstance(module, torch.nn.Dropout):
             module.p = 0.0
-    if (network := model.transformers_model) is None:
+    if network is None:
         return
     if bf16:  # The fused attention kernel needs less memory, but in bf16 its backward pass is slow.
         network.set_attn_implementation("eager")
@@ -93,8 +95,27 @@ class _ProgressAndCheckpoints(TrainerCallback):  # type: ignore[misc]
         self.saved = time.monotonic()
 
 
-def fit(kind: str, job: TrainingJob, checkpoints: Path) -> tuple[Any, int, int]:
-    """Train, from the last whole checkpoint if there is one. Returns the model, its steps, and the step resumed at."""
+@dataclass(frozen=True)
+class Trained:
+    setup: Setup
+    steps: int
+    resumed_at: int
+    starting_weights: dict[str, torch.Tensor]
+    """Of the parameters that learn."""
+
+    def blend(self, share: float) -> None:
+        """Keep this share of the way from the starting weights to the present ones."""
+        for name, start in self.starting_weights.items():
+            weights = self.setup.trainer.model.get_parameter(name).detach()
+            weights.lerp_(start.to(weights.device), 1 - share)
+
+    def save(self, folder: Path) -> None:
+        with without_transformers_bars():
+            self.setup.save(str(folder))
+
+
+def fit(kind: str, job: TrainingJob, checkpoints: Path) -> Trained:
+    """Train, from the last whole checkpoint if there is one."""
     for checkpoint in checkpoints.glob("checkpoint-*"):
         if not (checkpoint / _WHOLE).exists():
             shutil.rmtree(checkpoint)
@@ -103,12 +124,17 @@ def fit(kind: str, job: TrainingJob, checkpoints: Path) -> tuple[Any, int, int]:
         log.info("Resuming at step %d", resumed_at)
     set_seed(job.seed)
     with redirect_stdout(sys.stderr), without_transformers_bars(), ExitStack() as stack:
-        trainer = _TRAINERS[kind](job, _trainer_arguments(job, checkpoints))
+        setup = _TRAINERS[kind](job, _trainer_arguments(job, checkpoints))
+        trainer = setup.trainer
         trainer.remove_callback(PrinterCallback)
         trainer.add_callback(_ProgressAndCheckpoints(stack))
-        if trainer.model.transformers_model is not None:
-            freeze_lowest_layers(trainer.model.transformers_model, job.freeze)
+        if setup.network is not None:
+            freeze_lowest_layers(setup.network, job.freeze)
         if not gpus():
-            tune_for_cpu(trainer.model, bf16=trainer.args.bf16)
+            tune_for_cpu(trainer.model, setup.network, bf16=trainer.args.bf16)
+        learning = ((name, weights) for name, weights in trainer.model.named_parameters() if weights.requires_grad)
+        starting_weights = {name: weights.detach().to("cpu", copy=True) for name, weights in learning}
         trainer.train(resume_from_checkpoint=str(checkpoints / f"checkpoint-{resumed_at}") if resumed_at else None)
-    return trainer.model, trainer.state.global_step, resumed_at
+    trained = Trained(setup, trainer.state.global_step, resumed_at, starting_weights)
+    trained.blend(job.blend)
+    return trained

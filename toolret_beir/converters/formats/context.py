@@ -73,7 +73,7 @@ class Context:
         # Most tools recur in many rows, and this key costs a tenth of an id.
         key = record if isinstance(record, str) else marshal.dumps(record, 2)
         if (tool := self._seen.get(key)) is None:
-            made = _new_tool(structure_of(record) if isinstance(record, str) else record)
+            made = new_tool(structure_of(record) if isinstance(record, str) else record)
             tool = self._seen[key] = self.by_content_id.setdefault(made.id, made)
         return tool
 
@@ -82,7 +82,7 @@ class Context:
         _check_tool(record)
         record = cleaned(unwrap_function(record))
         prefix, own_name = split_server(callable_name(record) or tool_name(record))
-        tool = self.toolbox.entry(_new_tool(record), record, server or prefix, name or own_name, listed=listed)
+        tool = self.toolbox.entry(new_tool(record), record, server or prefix, name or own_name, listed=listed)
         self.defined[tool] = None
         return tool
 
@@ -181,7 +181,7 @@ def _check_tool(record: Any) -> None:
         raise Skip("malformed", f"a tool nests deeper than {MAX_NESTING} levels")
 
 
-def _new_tool(record: Any) -> Tool:
+def new_tool(record: Any) -> Tool:
     if isinstance(record, str) and record.strip():
         return Tool(id=tool_id(record), text=record)
     _check_tool(record)

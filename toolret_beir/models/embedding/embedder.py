@@ -114,6 +114,14 @@ class Embedder:
         prompt, texts = queries_as_read(queries, self.query_prompt, instruction)
         return self._embed(texts, prompt, "query")
 
+    def embed_request(self, query: Query, instruction: bool) -> Vectors:
+        """One query, past the cache: looking there takes longer than embedding it, and it would leave a file."""
+        prompt, texts = queries_as_read([query], self.query_prompt, instruction)
+        shard = Shard(texts, prompt, "query")
+        [(_, vectors)] = self.runtime.embed([shard])
+        self._check_width(vectors)
+        return self._unit(vectors, shard)
+
     def _embed(self, texts: Sequence[str], prompt: str, role: Role) -> Vectors:
         keys = text_keys(texts, prompt, role)
         first_row: dict[bytes, int] = {}

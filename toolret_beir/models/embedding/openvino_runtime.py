@@ -58,7 +58,8 @@ class OpenVinoRuntime:
                 vectors[row] = vector
 
         self._requests.set_callback(collect)
-        for rows in batches_by_length([len(ids) for ids in tokens], _TOKENS_PER_BATCH):
+        # Padding moves the last bits of a vector, and a query must rank alone as it does among others.
+        for rows in batches_by_length([len(ids) for ids in tokens], _TOKENS_PER_BATCH, may_pad=shard.role != "query"):
             ids = np.zeros((len(rows), len(tokens[rows[0]])), dtype=np.int64)
             mask = np.zeros_like(ids)
             for place, row in enumerate(rows):

@@ -28,11 +28,13 @@ class Runtime(Protocol):
         ...
 
 
-def batches_by_length(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
+def batches_by_length(lengths: Sequence[int], budget: int, *, may_pad: bool = True) -> Iterator[list[int]]:
     """Positions, longest first, in batches that hold at most `budget` tokens once padded."""
     order = sorted(range(len(lengths)), key=lambda row: -lengths[row])
     start = 0
     while start < len(order):
-        size = max(1, budget // max(1, lengths[order[start]]))
-        yield order[start : start + size]
-        start += size
+        longest = lengths[order[start]]
+        rows = order[start : start + max(1, budget // max(1, longest))]
+        rows = [row for row in rows if may_pad or lengths[row] == longest]
+        yield rows
+        start += len(rows)

@@ -8,5 +8,5 @@ class Reranker(Protocol):
     """Anything with this one method can be passed to `evaluate` as `reranker`."""
 
     def score(self, query: str, documents: Sequence[str]) -> Sequence[float]:
-        """One number for each document, in the order given. Higher is better; only the order matters."""
+        """One number for each document, in the order given. Higher is better. Only `fuse` reads the gaps."""
         ...

@@ -2,10 +2,12 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from string import ascii_uppercase
+from typing import Any
 
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.models.files import ModelFiles
+from toolret_beir.models.files import TRAINING_NOTE, ModelFiles
 from toolret_beir.models.language_model import LanguageModel
 from toolret_beir.models.prompt_files import PromptFile
 from toolret_beir.support.files import StrPath
@@ -30,11 +32,23 @@ def slide(count: int, score_window: Callable[[list[int]], Sequence[float]]) -> l
     return order
 
 
+def listwise_note(model: ModelFiles) -> dict[str, Any]:
+    """What `train --kind first` recorded, or nothing for any other model."""
+    note = model.config(TRAINING_NOTE)
+    return note if note.get("kind") == "first" else {}
+
+
+def listwise_prompt(model: ModelFiles, path: StrPath | None) -> PromptFile:
+    """The user's, or else the one that the model was trained with, or else the packaged one."""
+    return PromptFile("first", path or listwise_note(model).get("prompt"), query="", candidates=[("A", "")])
+
+
 class FirstReranker:
-    def __init__(self, model: ModelFiles, prompt: StrPath | None = None) -> None:
-        self.prompt = PromptFile("first", prompt, query="", candidates=[("A", "")])
+    def __init__(self, model: ModelFiles, prompt: StrPath | None = None, max_length: int | None = None) -> None:
+        self.prompt = listwise_prompt(model, prompt)
         self.model = LanguageModel(model)
-        self.limit = min(self.model.context_length, _LONGEST_PROMPT) - 1
+        wanted = max_length or listwise_note(model).get("max_length") or _LONGEST_PROMPT
+        self.limit = min(self.model.context_length, wanted) - 1
         self.letters = self._letter_tokens()
 
     def score(self, query: str, documents: Sequence[str]) -> list[float]:
@@ -67,7 +81,7 @@ class FirstReranker:
             if cap == 0:
                 raise ToolretError(
                     f"The query {query[:60]!r} leaves no room for candidates in {self.limit} tokens. "
-                    "Choose a model with a longer context."
+                    "Choose a model with a longer context, or train it with a greater --max-length."
                 )
             cut = [
                 text if len(piece) <= cap else self.model.text(piece[:cap])
@@ -76,16 +90,25 @@ class FirstReranker:
             tokens = self.model.tokens(self._text(query, cut))
         return tokens
 
+    def answer(self, order: Sequence[int]) -> list[int]:
+        """The tokens that should follow a prompt, which ends with the first bracket."""
+        written = " > ".join(f"[{ascii_uppercase[place]}]" for place in order)
+        tokens, end = self.model.tokens(self._opening + written[1:]), self.model.tokenizer.eos_token_id
+        return tokens[len(self.model.tokens(self._opening)) :] + ([] if end is None else [end])
+
+    @cached_property
+    def _opening(self) -> str:
+        return self._text("query", ["candidate"])
+
     def _text(self, query: str, texts: Sequence[str]) -> str:
         messages = self.prompt.messages(query=query, candidates=list(zip(ascii_uppercase, texts, strict=False)))
         return self.model.chat_text(messages) + "["
 
     def _letter_tokens(self) -> list[int]:
-        opening = self._text("query", ["candidate"])
-        before = self.model.tokens(opening)
+        before = self.model.tokens(self._opening)
         letters = []
         for letter in ascii_uppercase[:WINDOW]:
-            *same, token = self.model.tokens(opening + letter)
+            *same, token = self.model.tokens(self._opening + letter)
             if same != before or token in letters:
                 raise ToolretError(
                     f"This model's tokenizer has no single token for {letter} after '['. Choose another."

@@ -1,0 +1,89 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from pydantic import BaseModel
+
+import toolret_beir as tb
+from tests.helpers.samples import MINILM, STOCKS, WEATHER, Converted, cli
+
+SYSTEMS = {
+    "bm25": {},
+    "dense": {"retriever": MINILM},
+    "hybrid": {"retriever": MINILM, "hybrid": True, "view": "compact"},
+    "by rank": {"retriever": MINILM, "hybrid": True, "fusion": "rank"},
+}
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_a_retriever_lists_what_evaluate_scored(built_demo, tmp_path, system):
+    tb.evaluate(built_demo, split="train", top_k=10, save_run=tmp_path / "run", **SYSTEMS[system])
+    listed = {}
+    for query, _, tool_id, *_ in map(str.split, (tmp_path / "run").read_text().splitlines()):
+        listed.setdefault(query, []).append(tool_id)
+    queries = Converted(built_demo).queries
+    with tb.Retriever(built_demo, **SYSTEMS[system]) as retriever, ThreadPoolExecutor(3) as threads:
+        found = threads.map(retriever.search, (queries[query]["text"] for query in listed))
+        assert [[match.id for match in matches] for matches in found] == list(listed.values())
+
+
+@pytest.mark.parametrize("fuse", [False, True])
+def test_a_reranked_search_gets_the_score_of_evaluate(built_demo, tiny_reranker, fuse):
+    options, demo = {"reranker": tiny_reranker, "top_k": 5, "fuse": fuse}, Converted(built_demo)
+    scored, retriever = tb.evaluate(built_demo, **options).per_query, tb.Retriever(built_demo, **options)
+    for query, expected in zip(scored.ids, scored.scores["mrr@10"], strict=True):
+        matches = enumerate(retriever.search(demo.queries[query]["text"]), 1)
+        found = next((1 / rank for rank, match in matches if match.id in demo.labels[query]), 0)
+        assert found == pytest.approx(expected, abs=1e-6)
+
+
+class McpTool(BaseModel):
+    name: str
+    description: str
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        WEATHER,
+        {"type": "function", "function": WEATHER},
+        json.dumps(WEATHER),
+        McpTool(name="get_weather", description="Gives the forecast."),
+    ],
+)
+def test_a_list_gives_back_the_very_objects_in_it(own):
+    best = tb.Retriever([STOCKS, own], retriever=MINILM, view="compact").search("Will it rain in Oslo?")[0]
+    assert best.tool is own
+    assert best.name == "get_weather"
+
+
+def test_equal_definitions_are_each_returned():
+    tools = [WEATHER, dict(WEATHER), STOCKS]
+    assert {id(match.tool) for match in tb.Retriever(tools).search("forecast")} == set(map(id, tools[:2]))
+
+
+@pytest.mark.parametrize(
+    ("tools", "words", "message"),
+    [
+        ([], "rain", "no tools"),
+        ({"tools": [WEATHER]}, "rain", "Pass a list"),
+        ([WEATHER, print], "rain", r"tools\[1\] cannot be read"),
+        ([WEATHER], " ", "not an empty one"),
+        ([WEATHER], ["rain", "snow"], "one text"),
+    ],
+)
+def test_wrong_input_is_named(tools, words, message):
+    with pytest.raises(tb.ToolretError, match=message):
+        tb.Retriever(tools).search(words)
+
+
+def test_the_command_searches_a_catalogue_file(tmp_path):
+    path = tmp_path / "tools.json"
+    path.write_text(json.dumps({"tools": [STOCKS, WEATHER]}))
+    [match] = json.loads(cli("search", path, "Will it rain?", "--retriever", MINILM, "--limit", 1, "--json").stdout)[
+        "matches"
+    ]
+    assert match["tool"] == WEATHER
+    assert "get_quote" in cli("search", path, "share price").stdout
+    assert "No tool shares a word" in cli("search", path, "umbrella").stdout
+    assert "--limit" in cli("search", path, "share", "--top-k", 1).stderr

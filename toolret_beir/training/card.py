@@ -1,0 +1,46 @@
+"""The card of a trained model. It quotes no query and no tool, since those may be private."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+from toolret_beir.core.escaping import markdown_text
+from toolret_beir.core.records import source_names
+from toolret_beir.core.wording import counted
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.training.examples import TrainingJob
+from toolret_beir.training.result import TrainResult
+
+CARD = "README.md"
+
+
+def write_model_card(
+    path: Path,
+    result: TrainResult,
+    job: TrainingJob,
+    dataset: Dataset,
+    split: str,
+    negatives: str | None,
+    dev_split: str | None,
+) -> None:
+    from jinja2 import Environment, StrictUndefined
+
+    environment = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+    environment.filters |= {"text": markdown_text, "quoted": lambda text: json.dumps(text, ensure_ascii=False)}
+    queries, out = [example.query for example in job.examples], Path(result.out).absolute()
+    card = environment.from_string(Path(__file__).with_name("card.md.jinja").read_text("utf-8")).render(
+        result=result,
+        job=job,
+        name=out.name,
+        # A card gets published, so it holds no more of the path than the example needs.
+        folder=out.relative_to(Path.cwd()).as_posix() if out.is_relative_to(Path.cwd()) else out.name,
+        dataset=dataset,
+        split=split,
+        dev_split=dev_split,
+        sources=Counter(source for query in queries for source in source_names(query.metadata)[:1]),
+        licenses={source.name: source.license for source in dataset.manifest.sources},
+        written=sum("written_by" in query.metadata for query in queries),
+        negatives=dataset.manifest.negatives[negatives] if negatives and job.num_negatives else None,
+        counted=counted,
+    )
+    path.write_text(card, encoding="utf-8", newline="\n")
