@@ -53,3 +53,9 @@ def test_links_lead_to_a_page_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_example_of_a_retriever_finds_its_tool():
+    [code] = re.findall(r"```python\n(.*?)```", section("searching.md", "From Python"), re.DOTALL)
+    exec(code, names := {})
+    assert [tool["function"]["name"] for tool in names["offered"]] == ["get_forecast"]

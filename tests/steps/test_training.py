@@ -143,6 +143,7 @@ def test_training_again_replaces_only_the_model(built_demo, tiny_embedder, tiny_
     if not lists_its_files:
         note = json.loads((out / "toolret_beir.json").read_text())
         del note["files"]
+        (out / "README.md").unlink()  # Such a model had no card.
         (out / "toolret_beir.json").write_text(json.dumps(note))
     own = {"notes.txt": b"First try.", "scores.json": b"{}"}
     for name, content in own.items():

@@ -13,7 +13,9 @@ def job(examples, **changes):
 
 
 def example(name, source="one"):
-    return Example(Query(id=name, text=name, metadata={"source": source}), {name: 1}, [f"not {name}"], [name], {})
+    return Example(
+        Query(id=name, text=name, metadata={"sources": [{"source": source}]}), {name: 1}, [f"not {name}"], [name], {}
+    )
 
 
 def test_a_batch_holds_one_source_and_its_requests_in_pairs():

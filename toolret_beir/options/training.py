@@ -63,23 +63,23 @@ class Hyperparameters(Options):
 
     TITLE = "Hyperparameters"
 
-    num_negatives: Annotated[int | None, Flag("For each query in a step. Default: 1; for a reranker, 10.", least=0)] = (
-        None
-    )
+    num_negatives: Annotated[int | None, Flag("For each query. Default: 10; for an embedder, 1.", least=0)] = None
     epochs: Annotated[int, Flag("Passes over the queries.", least=1)] = 1
-    batch_size: Annotated[int | None, Flag("Queries in a step. Default: 32; for a reranker, 4.", least=1)] = None
-    learning_rate: Annotated[float | None, Flag("Default: 2e-4; for a reranker, 2e-5.", least=1e-12)] = None
+    batch_size: Annotated[int | None, Flag("Queries in a step. Default: 4; for an embedder, 32.", least=1)] = None
+    learning_rate: Annotated[float | None, Flag("Default: 2e-4; for the kind reranker, 2e-5.", least=1e-12)] = None
     max_length: MaxLength = None
     seed: Annotated[int, Flag("The seed of every random choice.", least=0)] = 0
     freeze: Annotated[
         float | None,
         Flag(
-            "The share of layers, from below, that do not learn. Default: a third; for a reranker, 0.", "SHARE", least=0
+            "The share of layers, from below, that do not learn. Default: 1/3; for the kind reranker, 0.",
+            "SHARE",
+            least=0,
         ),
     ] = None
     blend: Annotated[
         float | None,
-        Flag("The trained weights' share in a mean with the starting ones. Default: 0.6; for a reranker, 1.", "SHARE"),
+        Flag("The trained weights' share in a mean with the starting ones. Default: 1; for an embedder, 0.6.", "SHARE"),
     ] = None
 
     def __post_init__(self) -> None:
