@@ -51,6 +51,13 @@ def test_only_long_candidates_are_cut_to_fit(reranker, monkeypatch):
     assert all(part in reranker.model.text(tokens) for part in (*DOCUMENTS, "[A] long", "[E] wide"))
 
 
+def test_a_long_query_leaves_room_for_the_candidates(reranker, monkeypatch):
+    monkeypatch.setattr(reranker, "limit", 400)
+    tokens = reranker.fitted_prompt("Rain? " + "long " * 2000, DOCUMENTS)
+    assert len(tokens) <= 400
+    assert all(part in reranker.model.text(tokens) for part in (*DOCUMENTS, "Rain? long"))
+
+
 @pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_the_default_prompt_runs_through_evaluate(built_demo, tiny_chat_model, real):
     model, name = (SMOLLM, SMOLLM) if real else (tiny_chat_model, "chat-model")

@@ -13,9 +13,9 @@ def test_fused_scores_against_sums_done_longhand():
     assert fuse(first, second, None) == pytest.approx({1: 2 / 62, 0: 1 / 61, 2: 1 / 61})
 
 
-@pytest.mark.parametrize("second", [{}, {1: 4.0, 0: 4.0}])
+@pytest.mark.parametrize("second", [{}, {0: 4.0, 1: 4.0}])
 def test_a_list_that_tells_nothing_changes_no_order(second):
-    assert list(fuse({0: 0.9, 1: 0.7}, second, 0.9)) == [0, 1]
+    assert list(fuse({1: 0.9, 0: 0.7}, second, 0.9)) == [1, 0]
 
 
 @pytest.mark.parametrize(("helped", "expected"), [(1, 0.3), (5, 0.7)])
@@ -79,3 +79,9 @@ def test_no_weight_for_bm25_is_the_dense_order(built_demo):
 def test_a_weight_that_would_do_nothing_is_refused(built_demo, flags, message):
     run = cli("evaluate", built_demo, *flags.split())
     assert (run.exit_code, message in " ".join(run.stderr.split())) == (2, True)
+
+
+def test_a_lone_dev_split_is_searched_with_the_weight_that_scores_it(tmp_path):
+    tools, queries = {"long": "rain snow hail", "short": "rain"}, dict.fromkeys("abcd", "rain snow hail")
+    folder = write_beir(tmp_path, tools, queries, {"dev": [(query, "short", 1) for query in queries]})
+    assert tb.Retriever(folder, reranker=Contrary(), fuse=True).settings()["reranker"]["weight"] == 0.5

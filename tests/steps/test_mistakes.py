@@ -55,3 +55,8 @@ def test_a_run_with_no_mistakes_has_a_page_too(scored, tmp_path):
     run.write_text("".join(f"{i} Q0 {case[1]} 1 1 x\n" for i, case in CASES.items()))
     assert "page.html" in cli("evaluate", folder, "--run", run, "--html", tmp_path / "page.html").stdout
     assert "0 queries are misses" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_the_page_may_not_replace_the_result(built_demo, tmp_path):
+    with pytest.raises(tb.UsageError, match="different files"):
+        tb.evaluate(built_demo, out=tmp_path / "same", html=tmp_path / "same")

@@ -5,7 +5,7 @@ import pytest
 from pydantic import BaseModel
 
 import toolret_beir as tb
-from tests.helpers.samples import MINILM, STOCKS, WEATHER, Converted, cli
+from tests.helpers.samples import MINILM, STOCKS, WEATHER, Converted, cli, write_beir
 
 SYSTEMS = {
     "bm25": {},
@@ -57,6 +57,30 @@ def test_a_list_gives_back_the_very_objects_in_it(own):
     assert best.name == "get_weather"
 
 
+def test_a_built_in_is_found_by_its_type_and_a_tools_code_is_not_its_text():
+    class ChainTool(McpTool):
+        func: object
+
+    tools = [{"type": "web_search"}, ChainTool(name="get_quote", description="Gives a price.", func=lambda: None)]
+    retriever = tb.Retriever(tools, view="compact")
+    assert [match.name for match in retriever.search("search the web")] == ["web_search"]
+    [bare] = tb.Retriever([McpTool(name="get_quote", description="Gives a price.")]).search("price")
+    assert [match.id for match in retriever.search("price")] == [bare.id]
+
+
+def test_a_list_is_embedded_as_its_folder_is_however_many_queries_that_has(tmp_path):
+    queries = {f"q{n}": "rain" for n in range(600)}
+    folder = write_beir(tmp_path, {"t": "rain"}, queries, {"test": [(query, "t", 1) for query in queries]})
+    listed = tb.Retriever(["rain"], retriever=MINILM).settings()["model"]
+    assert tb.evaluate(folder, retriever=MINILM).settings["model"] == listed
+
+
+def test_scores_fall_all_the_way_down_a_list_that_is_reranked_in_part(built_demo, tiny_reranker):
+    matches = tb.Retriever(built_demo, reranker=tiny_reranker, top_k=2).search("Book a flight to the city", 6)
+    scores = [match.score for match in matches]
+    assert (len(scores), scores) == (6, sorted(set(scores), reverse=True))
+
+
 def test_equal_definitions_are_each_returned():
     tools = [WEATHER, dict(WEATHER), STOCKS]
     assert {id(match.tool) for match in tb.Retriever(tools).search("forecast")} == set(map(id, tools[:2]))
@@ -67,6 +91,9 @@ def test_equal_definitions_are_each_returned():
     [
         ([], "rain", "no tools"),
         ({"tools": [WEATHER]}, "rain", "Pass a list"),
+        (McpTool(name="a", description="reply"), "rain", "Pass a list"),
+        (json.dumps([WEATHER] * 9), "rain", "JSON text"),
+        ([{"functionDeclarations": [WEATHER]}], "rain", "under its `functionDeclarations`"),
         ([WEATHER, print], "rain", r"tools\[1\] cannot be read"),
         ([WEATHER], " ", "not an empty one"),
         ([WEATHER], ["rain", "snow"], "one text"),
@@ -79,11 +106,9 @@ def test_wrong_input_is_named(tools, words, message):
 
 def test_the_command_searches_a_catalogue_file(tmp_path):
     path = tmp_path / "tools.json"
-    path.write_text(json.dumps({"tools": [STOCKS, WEATHER]}))
-    [match] = json.loads(cli("search", path, "Will it rain?", "--retriever", MINILM, "--limit", 1, "--json").stdout)[
-        "matches"
-    ]
-    assert match["tool"] == WEATHER
-    assert "get_quote" in cli("search", path, "share price").stdout
-    assert "No tool shares a word" in cli("search", path, "umbrella").stdout
+    path.write_text(json.dumps({"serverInfo": {"name": "daily"}, "tools": [STOCKS, WEATHER]}))
+    found = json.loads(cli("search", path, "Will it rain?", "--retriever", MINILM, "--limit", 1, "--json").stdout)
+    assert [(match["tool"], match["server"]) for match in found["matches"]] == [(WEATHER, "daily")]
+    assert "daily / get_quote" in cli("search", path, "share price").stdout
+    assert "add --view compact" in cli("search", path, "quote").stdout
     assert "--limit" in cli("search", path, "share", "--top-k", 1).stderr

@@ -205,4 +205,15 @@ def test_a_readme_of_the_users_own_is_kept(built_demo, tiny_embedder, tmp_path, 
     (tmp_path / "toolret_beir.json").write_text('{"files": ["model.safetensors"]}')
     (tmp_path / "README.md").write_text("Mine.")
     tb.train(built_demo, tmp_path, model=tiny_embedder, **BRIEFLY)
-    assert ((tmp_path / "README.md").read_text(), "no model card" in caplog.text) == ("Mine.", True)
+    assert ((tmp_path / "README.md").read_text(), "no new model card" in caplog.text) == ("Mine.", True)
+
+
+def test_a_card_is_replaced_until_the_user_edits_it(built_demo, tiny_embedder, tmp_path):
+    def card_after(seed):
+        tb.train(built_demo, tmp_path, model=tiny_embedder, seed=seed, **BRIEFLY)
+        return (tmp_path / "README.md").read_text()
+
+    first, second = card_after(0), card_after(1)
+    assert first != second
+    (tmp_path / "README.md").write_text(second + "Licence: mine.")
+    assert card_after(2) == second + "Licence: mine."

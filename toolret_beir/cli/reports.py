@@ -233,9 +233,10 @@ def _trained(result: TrainResult) -> None:
     say(f"Trained {result.model} for {steps} on {queries}, in the {result.view} view.")
     if result.dev_trained is not None:
         before = "none" if result.dev_before is None else _percent(result.dev_before)
-        say(f"Dev nDCG@10: {before} before, {_percent(result.dev_trained)} after.")
+        scored = counted(result.dev_queries, "query")
+        say(f"Dev nDCG@10: {before} before, {_percent(result.dev_trained)} after, on {scored}.")
     if result.kept_base:
-        say("Training lowered the score, so the starting weights are kept. For the trained ones, pass --no-keep-best.")
+        say("Training lowered the score, so the starting weights are kept. To override, rerun with --no-keep-best.")
     say(f"Saved to {result.out}.")
 
 
@@ -243,11 +244,14 @@ def _trained(result: TrainResult) -> None:
 def _searched(result: SearchResult) -> None:
     if not result.matches:
         say("No tool shares a word with the request. To search by meaning, add --retriever all-MiniLM-L6-v2.")
+        if not result.settings["view"].startswith("compact"):
+            say("To read a name such as get_forecast as words, add --view compact.")
         return
     rows = []
     for rank, match in enumerate(result.matches, 1):
         description = tool_description(match.tool) if isinstance(match.tool, dict) else str(match.tool)
-        rows.append([rank, f"{match.score:.3f}", clipped(match.name or match.id, 50), clipped(description, 80)])
+        name = " / ".join(filter(None, (match.server, match.name or match.id)))
+        rows.append([rank, f"{match.score:.3f}", clipped(name, 60), clipped(description, 80)])
     table(["Rank", "Score", "Tool", "Description"], rows)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from toolret_beir.converters.formats.context import new_tool
 from toolret_beir.converters.formats.definitions import cleaned
-from toolret_beir.converters.formats.logs.offers import definitions_in
+from toolret_beir.converters.formats.logs.offers import GROUP_KEYS, definitions_in
 from toolret_beir.converters.formats.rows import Skip
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.literals import structure_of
@@ -15,8 +15,9 @@ from toolret_beir.core.records import Tool
 
 def read_definitions(definitions: Iterable[Any]) -> Iterator[tuple[Tool, Any]]:
     """Each definition as a tool, and as it was given. One that repeats another gets an id of its own."""
-    if isinstance(definitions, Mapping):
-        raise UsageError("`tools` is a mapping. Pass a list of definitions, such as the `tools` of an MCP reply.")
+    if isinstance(definitions, Mapping) or _is_pydantic(definitions) or not isinstance(definitions, Iterable):
+        kind = type(definitions).__name__
+        raise UsageError(f"`tools` is a {kind}. Pass a list of definitions, such as the `tools` of an MCP reply.")
     taken: set[str] = set()
     for place, definition in enumerate(definitions):
         try:
@@ -31,22 +32,31 @@ def read_definitions(definitions: Iterable[Any]) -> Iterator[tuple[Tool, Any]]:
 
 
 def _record(definition: Any) -> Any:
-    if hasattr(definition, "model_dump"):
-        definition = definition.model_dump(mode="json", by_alias=True, exclude_none=True)
+    if _is_pydantic(definition):
+        # LangChain's tools hold their function, whose text would differ in every run.
+        code = {name for name, value in definition if callable(value)}
+        definition = definition.model_dump(mode="json", by_alias=True, exclude_none=True, exclude=code)
     if isinstance(definition, str):
         record = structure_of(definition)
     else:  # Through JSON, so that tuples and other mappings read as they would from a file.
         record = json.loads(json.dumps(definition, default=_as_json))
     if not isinstance(record, dict):
         return record
-    # A provider's entry wraps its tool, and may wrap several.
+    if group := next((key for key in GROUP_KEYS if record.get(key)), None):
+        raise ValueError(f"it is a group, so list the tools under its `{group}` in its place")
     inner = [found for _, found in definitions_in(record)]
     if len(inner) > 1:
         raise ValueError(f"it holds {len(inner)} tools, which must be listed one by one")
+    if not inner and "type" in record:  # A provider's built-in, whose type is its only name.
+        record = {"name": record["type"]} | record
     return cleaned(inner[0] if inner else record)
+
+
+def _is_pydantic(value: Any) -> bool:
+    return hasattr(type(value), "model_dump")
 
 
 def _as_json(value: Any) -> dict[Any, Any]:
     if not isinstance(value, Mapping):
-        raise TypeError(f"JSON has no {type(value).__name__}")
+        raise TypeError(f"a {type(value).__name__} is not data that JSON can hold")
     return dict(value)

@@ -12,7 +12,7 @@ from toolret_beir.core.records import Qrels
 from toolret_beir.core.wording import clipped
 from toolret_beir.evaluation.runs import Found, Run
 from toolret_beir.evaluation.weights import choose_weight
-from toolret_beir.retrieval.fusion import best_first, fuse
+from toolret_beir.retrieval.fusion import best_first, followed_by, fuse
 from toolret_beir.retrieval.rerankers import Reranker
 from toolret_beir.support.progress import counting, track
 
@@ -60,8 +60,8 @@ class SecondStage:
         return list(np.clip(scores, finite.min(initial=0) - 1, finite.max(initial=0) + 1).tolist())
 
     def _reordered(self, found: Found, scores: list[float], weight: float | None) -> Found:
-        """Ties keep the first stage's order, and what lies below `top_k` keeps its place and its score."""
+        """Ties keep the first stage's order, and what lies below `top_k` keeps its place."""
         head, tools = best_first(dict(enumerate(scores))), list(found)
         if self.fused and head:
             head = fuse(dict(enumerate(islice(found.values(), self.top_k))), head, weight)
-        return {tools[place]: score for place, score in head.items()} | dict(islice(found.items(), self.top_k, None))
+        return {tools[place]: score for place, score in followed_by(head, range(len(head), len(tools))).items()}

@@ -8,7 +8,8 @@ from toolret_beir.core.records import Qrels
 from toolret_beir.evaluation.metrics import score_queries
 from toolret_beir.evaluation.runs import Found
 
-_WEIGHTS = [step / 20 for step in range(21)]
+# Short of 1, where a request that shares no word with any tool would get them in no order.
+_WEIGHTS = [step / 20 for step in range(20)]
 
 
 def choose_weight(orders_at: Callable[[float], dict[str, Found]], qrels: Qrels, usual: float) -> float:

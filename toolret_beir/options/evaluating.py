@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated
 
 from toolret_beir.core.errors import UsageError
@@ -47,6 +48,9 @@ class EvaluateOptions(SavedRunOptions):
         super().__post_init__()
         if self.run and self.reranker is None and (self.view or self.instruction):
             raise UsageError("With --run, only a --reranker reads --view or --instruction.")
+        written = [Path(path).resolve() for path in (self.out, self.html, self.save_run) if path]
+        if len(set(written)) < len(written):
+            raise UsageError("--out, --html and --save-run must name different files.")
         if not self.ranks or self.ranks[0] < 1:
             raise UsageError(f"--cutoffs takes whole numbers above 0, such as 1,5,10, not {self.cutoffs!r}.")
 

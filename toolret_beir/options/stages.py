@@ -91,8 +91,10 @@ class FusionOptions(RerankOptions, FirstStageOptions):
         ):
             if weight is not None and not 0 <= weight <= 1:
                 raise UsageError(f"{flag} is a share from 0 to 1, such as 0.3, not {weight:g}.")
-            if weight is not None and not (is_on and self.fusion == "score"):
-                raise UsageError(f"{flag} needs {switch}, and does not apply to --fusion rank.")
+            if weight is not None and not is_on:
+                raise UsageError(f"{flag} needs {switch}.")
+            if weight is not None and self.fusion == "rank":
+                raise UsageError(f"{flag} does not apply to --fusion rank.")
 
 
 @dataclass(frozen=True, kw_only=True)

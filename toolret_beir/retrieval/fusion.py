@@ -28,8 +28,13 @@ def fuse(first: Scored, second: Scored, weight: float | None) -> Scored:
 def fuse_heads(dense: Scored, lexical: Scored, weight: float | None) -> Scored:
     """Only the first hundred of each are fused, and the rest follow in dense order, so depth changes no score."""
     head = fuse(dict(islice(dense.items(), FUSION_DEPTH)), dict(islice(lexical.items(), FUSION_DEPTH)), weight)
-    lowest, tail = min(head.values()), (tool for tool in dense if tool not in head)
-    return head | {tool: lowest - place / 1e6 for place, tool in enumerate(tail, 1)}
+    return followed_by(head, (tool for tool in dense if tool not in head))
+
+
+def followed_by(head: Scored, tail: Iterable[int]) -> Scored:
+    """The tail's own scores are on another scale, so it gets ones just below the head's."""
+    lowest = min(head.values(), default=0.0)
+    return head | {item: lowest - place / 1e6 for place, item in enumerate(tail, 1)}
 
 
 def best_first(scores: dict[int, float]) -> Scored:

@@ -1,5 +1,6 @@
 """From text to the words that BM25 counts."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -39,6 +40,7 @@ def needs_other_rules(text: str, tokenizer: Tokenizer) -> bool:
 def tokenize(texts: list[str], tokenizer: Tokenizer, *, any_script: bool = False) -> list[list[str]]:
     import bm25s
 
+    logging.getLogger("bm25s").setLevel(logging.NOTSET)  # It sets DEBUG, which would reach a program's handlers.
     if tokenizer in ("default", "stem"):
         import Stemmer
 

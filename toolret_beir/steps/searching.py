@@ -15,7 +15,7 @@ from toolret_beir.core.options import built_from, takes
 from toolret_beir.core.records import Query
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.views import name_of_tool
-from toolret_beir.options.searching import DEFAULT_LIMIT, RetrieverOptions, SearchOptions
+from toolret_beir.options.searching import DEFAULT_LIMIT, RetrieverOptions, SearchOptions, check_request
 from toolret_beir.steps.stages import Stages
 
 
@@ -27,13 +27,15 @@ class Match:
     id: str
     name: str
     """Empty if the tool has none."""
+    server: str | None
+    """The MCP server that a dataset or a catalogue's file names for it."""
 
 
 @dataclass(frozen=True)
 class SearchResult:
     request: str
     matches: list[Match]
-    """Best first. Each has its `tool`, `score`, `id` and `name`."""
+    """Best first. Each has its `tool`, `score`, `id`, `name` and `server`."""
     settings: dict[str, Any]
     """The models, view and weights, as `evaluate` records them."""
 
@@ -69,17 +71,18 @@ class Retriever:
         self.close()
 
     def search(self, request: str, limit: int = DEFAULT_LIMIT, *, instruction: str | None = None) -> list[Match]:
-        """The best tools, each with its `tool` (your own record), `score`, `id` and `name`. BM25 may find fewer."""
-        if not isinstance(request, str) or not request.strip():
-            raise UsageError("The request must be one text, and not an empty one.")
-        if limit < 1:
-            raise UsageError(f"--limit must be at least 1, not {limit}.")
+        """The best tools, each with its `tool` (your own record), `score`, `id`, `name` and `server`."""
+        check_request(request, limit)
         query = Query(id="", text=encodable(request), metadata={"instruction": encodable(instruction or "")})
         with self._lock:
             found = self._first.search(query, max(limit, self._second.top_k if self._second else 0), bool(instruction))
             if self._second:
                 found = self._second.rerank(query.model_input(bool(instruction)), found)
         return [self._match(tool_id, score) for tool_id, score in islice(found.items(), limit)]
+
+    def settings(self) -> dict[str, Any]:
+        """The models, view and weights, as `evaluate` records them."""
+        return self._first.settings() | ({"reranker": self._second.settings} if self._second else {})
 
     def close(self) -> None:
         """End the connection to a server or a cluster, if there is one."""
@@ -97,10 +100,7 @@ class Retriever:
     def _match(self, tool_id: str, score: float) -> Match:
         tool = self._dataset.tools[tool_id]
         record = self._definitions[tool_id] if self._definitions else structure_of(tool.text)
-        return Match(record, score, tool_id, name_of_tool(tool))
-
-    def _settings(self) -> dict[str, Any]:
-        return self._first.settings() | ({"reranker": self._second.settings} if self._second else {})
+        return Match(record, score, tool_id, name_of_tool(tool), tool.metadata.get("server"))
 
 
 @takes(SearchOptions)
@@ -116,4 +116,4 @@ def search(options: SearchOptions) -> SearchResult:
     """
     with Retriever(**options.values_of(RetrieverOptions)) as retriever:
         matches = retriever.search(options.request, options.limit, instruction=options.instruction)
-        return SearchResult(options.request, matches, retriever._settings())
+        return SearchResult(options.request, matches, retriever.settings())

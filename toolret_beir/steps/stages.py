@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from toolret_beir.core.records import Query, positives, seeded_sample
+from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.evaluation.first_stage import USUAL_BM25_WEIGHT, FirstStage
 from toolret_beir.evaluation.protocols import PROTOCOLS
@@ -41,7 +42,7 @@ class Stages:
         # Found now, so that a wrong name does not wait for the first stage.
         named = options.reranker
         self.reranker = find_model(named, options.trust_remote_code) if isinstance(named, str | os.PathLike) else named
-        dev = dataset.qrels.get(dataset.dev_split or "", {})
+        dev = dataset.qrels.get(dataset.dev_split or "", {}) if len(dataset.qrels) > 1 else {}
         usable = [i for i, grades in dev.items() if positives(grades) and i in dataset.queries and i not in to_score]
         self._dev = {query_id: dev[query_id] for query_id in seeded_sample(usable, _DEV_QUERIES, seed=0)}
         self._dev_run: Run | None = None
@@ -62,8 +63,8 @@ class Stages:
         )
         options = replace(options, **settings)
         tokenizer = options.tokenizer or ("stem" if options.hybrid else "default")
-        texts = len(self.dataset.tools) + len(self.dataset.queries)
-        with Embedder(model, options, texts=texts) if model else nullcontext() as embedder:
+        # The size decides the precision. Queries do not count, so that a bare list of the tools ranks alike.
+        with Embedder(model, options, texts=len(self.dataset.tools)) if model else nullcontext() as embedder:
             stage = FirstStage(self.dataset, embedder, tokenizer if uses_bm25 else None, options.view)
             self._tune(stage)
             yield stage
@@ -82,6 +83,7 @@ class Stages:
             settings |= {"kind": kind, "model": reranker.record()}
             if kind == "first":
                 reranker = FirstReranker(reranker, options.prompt)
+                settings["max_length"] = reranker.limit + 1
             else:
                 length = self.under_protocol(max_length=self.protocol.reranker_length(reranker))["max_length"]
                 settings["max_length"] = length_to_set(reranker, length) or own_length(reranker)
@@ -120,7 +122,9 @@ class Stages:
             return
         stage.weight = options.bm25_weight
         if options.hybrid and stage.weight is None:
-            stage.weight = stage.best_weight(dev, self._dev, self.instruction) if dev else USUAL_BM25_WEIGHT
+            stage.weight = USUAL_BM25_WEIGHT
+            if dev:
+                stage.weight = self._chosen("--bm25-weight", stage.best_weight(dev, self._dev, self.instruction))
         if dev and options.fuse and options.reranker_weight is None:
             self._dev_run = stage.run(dev, max(options.top_k, 10), self.instruction)
 
@@ -129,7 +133,12 @@ class Stages:
             return self.options.reranker_weight
         if self._dev_run is None:
             return USUAL_RERANKER_WEIGHT
-        return stage.best_weight(self._dev_run, self.reranker_queries(self._dev), self._dev)
+        weight = stage.best_weight(self._dev_run, self.reranker_queries(self._dev), self._dev)
+        return self._chosen("--reranker-weight", weight)
+
+    def _chosen(self, flag: str, weight: float) -> float:
+        log.info("Chose %s %g on %s. Pass it to skip that step.", flag, weight, counted(len(self._dev), "dev query"))
+        return weight
 
     def _embedder_settings(self, model: ModelFiles) -> dict[str, Any]:
         if self.options.query_prompt is None:

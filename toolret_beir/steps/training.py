@@ -40,6 +40,7 @@ _USUAL_MODEL_FILE = re.compile(
 
 class _Note(msgspec.Struct):
     files: list[str] = []
+    card: str | None = None
 
 
 @takes(TrainOptions)
@@ -59,7 +60,6 @@ def train(options: TrainOptions) -> TrainResult:
         raise ToolretError(f"{out} exists and is not a model that toolret-beir trained. Choose another --out.")
     _saved_files(out)  # A damaged note should stop the run now, and not after the training.
     require_extra("accelerate", "train")
-    with_card = _may_write_card(out)
     settings = {name: options.setting(name) for name in Hyperparameters.declared()}
 
     dataset = read_own_folder(options.directory)
@@ -94,12 +94,13 @@ def train(options: TrainOptions) -> TrainResult:
 
     # Scored beside the checkpoints, so that `out` never holds weights that are then turned down.
     candidate = checkpoints / "candidate" / out.absolute().name
-    _save(trained, candidate, note, with_card)
+    _save(trained, candidate, note)
     after = _dev_score(candidate, dev_split, view, options)
     kept_base = options.keep_best and before is not None and after is not None and after < before
     if kept_base:
         trained.blend(0)
-        _save(trained, candidate, note | {"blend": 0}, with_card)
+        note["blend"] = 0
+        _save(trained, candidate, note)
     result = TrainResult(
         out=str(out),
         kind=options.kind,
@@ -111,19 +112,30 @@ def train(options: TrainOptions) -> TrainResult:
         dev_before=before,
         dev_after=before if kept_base else after,
         dev_trained=after,
+        dev_queries=min(options.dev_sample, len(dataset.answerable(dev_split))) if dev_split else 0,
         kept_base=kept_base,
     )
-    if with_card:
+    if _may_write_card(out):
         write_model_card(candidate / CARD, result, job, dataset, options.split, name, dev_split)
+        _write_note(candidate, note | {"card": _card_digest(candidate)})
     _move(candidate, out)
     shutil.rmtree(checkpoints, ignore_errors=True)
     return result
 
 
-def _save(trained: "Trained", folder: Path, note: dict[str, Any], with_card: bool) -> None:
+def _save(trained: "Trained", folder: Path, note: dict[str, Any]) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     trained.save(folder)
-    write_json(folder / TRAINING_NOTE, note | {"files": files_under(folder) + [CARD] * with_card})
+    _write_note(folder, note)
+
+
+def _write_note(folder: Path, note: dict[str, Any]) -> None:
+    files = [name for name in files_under(folder) if name != TRAINING_NOTE]
+    write_json(folder / TRAINING_NOTE, note | {"files": files})
+
+
+def _card_digest(folder: Path) -> str | None:
+    return digest((folder / CARD).read_bytes().hex()) if (folder / CARD).is_file() else None
 
 
 def _move(candidate: Path, out: Path) -> None:
@@ -135,16 +147,17 @@ def _move(candidate: Path, out: Path) -> None:
 
 def _may_write_card(out: Path) -> bool:
     if is_theirs := (out / CARD).exists() and CARD not in _saved_files(out):
-        log.warning("%s is not a file of ours, so there will be no model card. Move it to get one.", out / CARD)
+        log.warning("%s has text of yours, so there is no new model card. Move it to get one.", out / CARD)
     return not is_theirs
 
 
 def _saved_files(out: Path) -> list[str]:
-    """What the last training saved."""
+    """What the last training saved, less a card that has been edited since."""
     if not (path := out / TRAINING_NOTE).is_file():
         return []
-    listed = read_own_json(path, _Note, "Choose another --out.").files
-    return [TRAINING_NOTE, *(listed or filter(_USUAL_MODEL_FILE.fullmatch, files_under(out)))]
+    note = read_own_json(path, _Note, "Choose another --out.")
+    listed = note.files or filter(_USUAL_MODEL_FILE.fullmatch, files_under(out))
+    return [TRAINING_NOTE, *(name for name in listed if name != CARD or note.card == _card_digest(out))]
 
 
 def _set_with_suspects(dataset: Dataset, options: TrainOptions) -> str | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from toolret_beir.core.escaping import markdown_text
 from toolret_beir.core.records import source_names
 from toolret_beir.core.wording import counted
+from toolret_beir.dataset.compact import NEWEST
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.training.examples import TrainingJob
 from toolret_beir.training.result import TrainResult
@@ -33,7 +34,7 @@ def write_model_card(
         job=job,
         name=out.name,
         # A card gets published, so it holds no more of the path than the example needs.
-        folder=out.relative_to(Path.cwd()).as_posix() if out.is_relative_to(Path.cwd()) else out.name,
+        folder=out.relative_to(Path.cwd()).as_posix() if out.is_relative_to(Path.cwd()) else ".",
         dataset=dataset,
         split=split,
         dev_split=dev_split,
@@ -42,5 +43,6 @@ def write_model_card(
         written=sum("written_by" in query.metadata for query in queries),
         negatives=dataset.manifest.negatives[negatives] if negatives and job.num_negatives else None,
         counted=counted,
+        view=f"compact-v{NEWEST}" if result.view == "compact" else result.view,
     )
     path.write_text(card, encoding="utf-8", newline="\n")

@@ -39,6 +39,7 @@ def first_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Setup:
         gradient_accumulation_steps=job.batch_size,
         num_train_epochs=1,
         remove_unused_columns=False,
+        use_cache=getattr(network.config, "use_cache", False),  # The trainer writes this into the saved config.
     )
 
     def tokenized(drawn: list[Window]) -> dict[str, Any]:

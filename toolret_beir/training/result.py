@@ -19,5 +19,7 @@ class TrainResult:
     """That of the saved model."""
     dev_trained: float | None = None
     """That of the trained weights, whether or not they were saved."""
+    dev_queries: int = 0
+    """How many queries those scores are over."""
     kept_base: bool = False
     """Whether training lowered the dev score, and the starting weights were saved instead."""

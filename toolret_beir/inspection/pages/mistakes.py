@@ -8,6 +8,7 @@ from typing import Any
 from toolret_beir.core.private_text import redact
 from toolret_beir.core.wording import clipped
 from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.views import name_of_tool
 from toolret_beir.inspection.mistakes import Confusion, Outcome, never_found
 from toolret_beir.inspection.pages import write_page
 from toolret_beir.inspection.pages.charts import Chart, bar_chart
@@ -23,6 +24,9 @@ def write_mistakes_page(
     def text_of(tool_id: str) -> str:
         return shown_text(dataset.tools[tool_id]) if tool_id in dataset.tools else f"{tool_id}, which the corpus lacks"
 
+    def name_of(tool_id: str) -> str:
+        return redact(name_of_tool(dataset.tools[tool_id])) if tool_id in dataset.tools else ""
+
     misses = sorted((outcome for outcome in outcomes if outcome.displaced), key=lambda miss: miss.ndcg)
     write_page(
         path,
@@ -37,6 +41,7 @@ def write_mistakes_page(
         most_rows=_ROWS,
         charts=[_rank_chart(outcomes), _score_chart(outcomes, cutoff)],
         text_of=text_of,
+        name_of=name_of,
         # A key that has been cut short would no longer be recognised.
         clipped=lambda text, width: clipped(redact(text), width),
     )

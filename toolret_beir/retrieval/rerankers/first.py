@@ -67,11 +67,14 @@ class FirstReranker:
         return [float(logits[token]) for token in self.letters[: len(documents)]]
 
     def fitted_prompt(self, query: str, documents: Sequence[str]) -> list[int]:
-        """The prompt's tokens, with the longest candidates cut until it fits the model's context."""
+        """The prompt's tokens, with the longest candidates cut until it fits. A query is cut to a quarter of it."""
         texts = [" ".join(document.split()[:_WORDS_PER_CANDIDATE]) for document in documents]
         tokens = self.model.tokens(self._text(query, texts))
         if len(tokens) <= self.limit:
             return tokens
+        if len(asked := self.model.tokens(query)) > self.limit // 4:
+            query = self.model.text(asked[: self.limit // 4])
+            tokens = self.model.tokens(self._text(query, texts))
         pieces = [self.model.tokens(text) for text in texts]
         cap = max(map(len, pieces))
         while len(tokens) > self.limit:
@@ -80,7 +83,7 @@ class FirstReranker:
                 cap -= 1
             if cap == 0:
                 raise ToolretError(
-                    f"The query {query[:60]!r} leaves no room for candidates in {self.limit} tokens. "
+                    f"The prompt for {query[:60]!r} leaves no room for candidates in {self.limit} tokens. "
                     "Choose a model with a longer context, or train it with a greater --max-length."
                 )
             cut = [

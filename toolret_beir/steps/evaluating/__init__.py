@@ -1,5 +1,6 @@
 """The `evaluate` function."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from toolret_beir.converters.opening import open_dataset
@@ -82,12 +83,12 @@ def evaluate(options: EvaluateOptions) -> EvaluateResult:
         departures=stages.departures,
         average=stages.protocol.average,
         protocol_mean=groups.mean(scores, stages.protocol.average),
-        html=None if options.html is None else str(options.html),
     )
     if options.out is not None:
         write_json(Path(options.out), result)
     if options.html is not None:
         write_mistakes(Path(options.html), options, result, dataset, found)
+        return replace(result, html=str(options.html))
     return result
 
 

@@ -22,7 +22,7 @@ _TAGGED = re.compile(
 )
 _JSON_AT_THE_MARGIN = re.compile(r"(?:^|(?<=[:>-] )|(?<=>))(?:\[\s*)?\{\s*\"", re.MULTILINE)
 _DECODER = json.JSONDecoder(strict=False)
-_GROUPS = ("functionDeclarations", "function_declarations", "tools")
+GROUP_KEYS = ("functionDeclarations", "function_declarations", "tools")
 # An agent offers the same list again and again.
 _OFFERS_KEPT = 512
 _BUILT_IN = re.compile(r"\w+_\d{8}|provider(-defined)?")
@@ -63,7 +63,8 @@ def definitions_in(entry: Any, server: str = "") -> Iterator[tuple[str, dict[str
     fields = (
         as_object(first(fields, ("toolSpec", "custom", "tool")) or fields, "tools") if "name" not in fields else fields
     )
-    if (group := first(fields, _GROUPS)) is not None and (not fields.get("name") or fields.get("type") == "namespace"):
+    group = first(fields, GROUP_KEYS)
+    if group is not None and (not fields.get("name") or fields.get("type") == "namespace"):
         for member in as_list(group, "tools"):
             yield from definitions_in(member, first_text(fields, ("server_label", "name")))
     elif "json_schema" in fields and len(fields) == 1:
