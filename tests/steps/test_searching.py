@@ -17,14 +17,18 @@ SYSTEMS = {
 
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_a_retriever_lists_what_evaluate_scored(built_demo, tmp_path, system):
-    tb.evaluate(built_demo, split="train", top_k=10, save_run=tmp_path / "run", **SYSTEMS[system])
+    tb.evaluate(built_demo, split="train", save_run=tmp_path / "run", **SYSTEMS[system])
     listed = {}
-    for query, _, tool_id, *_ in map(str.split, (tmp_path / "run").read_text().splitlines()):
-        listed.setdefault(query, []).append(tool_id)
+    for query, _, tool_id, _, score, _ in map(str.split, (tmp_path / "run").read_text().splitlines()):
+        listed.setdefault(query, {})[tool_id] = float(score)
     queries = Converted(built_demo).queries
     with tb.Retriever(built_demo, **SYSTEMS[system]) as retriever, ThreadPoolExecutor(3) as threads:
         found = threads.map(retriever.search, (queries[query]["text"] for query in listed))
-        assert [[match.id for match in matches] for matches in found] == list(listed.values())
+        for matches, scored in zip(found, listed.values(), strict=True):
+            # Tools that tie to the sixth decimal may swap, since a batch rounds otherwise than one text.
+            best = pytest.approx(list(scored.values())[:10], abs=3e-4)
+            assert [match.score for match in matches] == best
+            assert [scored[match.id] for match in matches] == best
 
 
 @pytest.mark.parametrize("fuse", [False, True])
