@@ -2,6 +2,7 @@ import inspect
 import json
 import pkgutil
 import re
+import shlex
 
 import pytest
 from typer.main import get_command
@@ -28,7 +29,7 @@ def test_a_command_has_the_arguments_and_defaults_of_its_function(command, monke
     # The example in the help is a valid call, and passes on nothing that it does not spell out.
     calls = []
     monkeypatch.setitem(vars(tb), name, lambda **given: calls.append(given) or (command.options(**given) and {}))
-    assert cli(command.name, *command.example.split(), "--json").exit_code == 0
+    assert cli(command.name, *shlex.split(command.example), "--json").exit_code == 0
     spelled = {word[2:].replace("-", "_") for word in command.example.split() if word.startswith("--")}
     required = {key for key, parameter in parameters.items() if parameter.default is parameter.empty}
     assert calls[0].keys() == (spelled | required) - only_for_the_terminal

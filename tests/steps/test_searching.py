@@ -110,9 +110,12 @@ def test_wrong_input_is_named(tools, words, message):
 
 def test_the_command_searches_a_catalogue_file(tmp_path):
     path = tmp_path / "tools.json"
-    path.write_text(json.dumps({"serverInfo": {"name": "daily"}, "tools": [STOCKS, WEATHER]}))
+    stocks, weather = (
+        {"name": tool["name"], "description": tool["description"], "inputSchema": {}} for tool in (STOCKS, WEATHER)
+    )
+    path.write_text(json.dumps({"serverInfo": {"name": "daily"}, "tools": [stocks, weather]}))
     found = json.loads(cli("search", path, "Will it rain?", "--retriever", MINILM, "--limit", 1, "--json").stdout)
-    assert [(match["tool"], match["server"]) for match in found["matches"]] == [(WEATHER, "daily")]
+    assert [(match["tool"], match["server"]) for match in found["matches"]] == [(weather, "daily")]
     assert "daily / get_quote" in cli("search", path, "share price").stdout
     assert "add --view compact" in cli("search", path, "quote").stdout
     assert "--limit" in cli("search", path, "share", "--top-k", 1).stderr
