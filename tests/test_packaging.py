@@ -2,9 +2,12 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from tests.helpers.samples import ROOT, python
 
 
+@pytest.mark.slow
 def test_the_demo_runs_from_a_built_wheel_outside_the_checkout(tmp_path, built_demo):
     def run(*arguments):
         subprocess.run([sys.executable, "-m", *map(str, arguments)], check=True, capture_output=True)

@@ -77,13 +77,10 @@ def test_mtebs_layout_keeps_its_tasks_and_fetches_one_corpus(mteb_repo, hub, too
     assert len({path for _, path, _ in hub.requests if "-corpus/" in path}) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "is_dense"),
-    [
-        ("ToolRetrievalInstruction", True),
-        ("ToolRetrievalInstruction", False),
-        pytest.param("ToolRetrieval", True, marks=pytest.mark.slow),
-    ],
+    [("ToolRetrievalInstruction", True), ("ToolRetrievalInstruction", False), ("ToolRetrieval", True)],
 )
 def test_the_mteb_protocol_gives_mtebs_score(minilm, mteb_repo, task, is_dense):
     model = SentenceTransformer(str(minilm)) if is_dense else mteb.get_model("mteb/baseline-bm25s")

@@ -87,6 +87,7 @@ def test_a_models_own_code_needs_trust(tmp_path):
 
 
 @needs_openvino
+@pytest.mark.slow
 def test_the_cache_is_keyed_by_text_prompt_length_and_precision(tmp_path):
     def embedded(texts=TEXTS, **options):
         embedder = Embedder(MINILM, ModelOptions(cache_dir=tmp_path, **options))
@@ -118,6 +119,7 @@ embedder.Embedder(sys.argv[1], embedder.ModelOptions(cache_dir=sys.argv[2])).emb
 """
 
 
+@pytest.mark.slow
 def test_two_runs_share_a_cache_and_a_killed_one_keeps_its_shards(tmp_path, built_demo):
     runs = [subprocess.Popen([sys.executable, "-c", EMBED, MINILM, tmp_path]) for _ in range(2)]
     while len(list(tmp_path.glob("*/*.shard"))) < 3:
@@ -158,6 +160,7 @@ def test_several_devices_share_the_work_in_half_precision():
     assert [str(model.dtype) for model in runtime._loaded.values()] == ["torch.float16"] * 2
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_vectors_even_when_a_worker_dies(tmp_path, small_shards, built_demo, monkeypatch):
     from distributed import Client, LocalCluster
 

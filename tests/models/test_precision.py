@@ -28,6 +28,7 @@ def never_small(monkeypatch):
     monkeypatch.setattr("toolret_beir.models.embedding.local.cpu_has_vnni", lambda: True)
 
 
+@pytest.mark.slow
 def test_int8_is_close_to_fp32_and_has_a_cache_of_its_own(tmp_path):
     exact, quick = (Embedder(MINILM, ModelOptions(precision=name, cache_dir=tmp_path)) for name in ("fp32", "int8"))
     cosines = (exact.embed_tools(TEXTS) * quick.embed_tools(TEXTS)).sum(1)
@@ -37,6 +38,7 @@ def test_int8_is_close_to_fp32_and_has_a_cache_of_its_own(tmp_path):
     assert np.dot(batched[0], quick.embed_tools(TEXTS)[0]) > 0.999
 
 
+@pytest.mark.slow
 def test_quantising_again_gives_the_same_weights(tmp_path):
     folder = Embedder(MINILM, ModelOptions(precision="int8")).runtime.folder
     again = shutil.copytree(folder, tmp_path / "again", ignore=shutil.ignore_patterns("*int8*"))
@@ -44,12 +46,14 @@ def test_quantising_again_gives_the_same_weights(tmp_path):
     assert (again / "model-int8.bin").read_bytes() == (folder / "model-int8.bin").read_bytes()
 
 
+@pytest.mark.slow
 def test_mining_may_default_to_int8_and_evaluating_never_does(demo, never_small):
     tb.mine_negatives(demo)
     assert Converted(demo).manifest["negatives"]["mined"]["model"]["precision"] == "int8"
     assert tb.evaluate(demo, retriever=MINILM, view="compact").settings["model"]["precision"] in ("fp32", "bf16")
 
 
+@pytest.mark.slow
 def test_a_model_that_fails_the_check_stays_in_floats(demo, never_small, tiny_embedder, tmp_path, monkeypatch):
     monkeypatch.setenv("TOOLRET_BEIR_CACHE", str(tmp_path / "home"))
     monkeypatch.setattr("toolret_beir.models.embedding.int8._LEAST_MEAN_COSINE", 1.1)

@@ -95,6 +95,7 @@ toolret_beir.convert(sys.argv[1], sys.argv[2], splits="test=1")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX renames")
+@pytest.mark.slow
 def test_a_kill_at_any_point_leaves_the_old_dataset_or_the_new(tmp_path):
     old = convert_rows(tmp_path / "old", [apigen_row("Old?")], splits="train=1").folder
     new = convert_rows(tmp_path / "new", [apigen_row("New?", STOCKS, [STOCKS])], splits="test=1").folder

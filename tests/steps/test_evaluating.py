@@ -92,6 +92,7 @@ def test_tokenizers(tmp_path):
     assert found == [[0, 1], [1, 1], [0, 1], [1, 1]]
 
 
+@pytest.mark.slow
 def test_a_cross_encoder_improves_on_bm25_and_an_embedder_is_no_reranker(built_demo):
     run = cli(
         "evaluate",

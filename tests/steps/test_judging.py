@@ -72,6 +72,7 @@ def test_a_verdict_overrules_the_filter_either_way_and_is_marked(demo, judge, tm
     assert not any(judge.url.encode() in content for content in snapshot(demo).values())
 
 
+@pytest.mark.slow
 def test_a_dry_run_counts_the_calls_and_a_stopped_run_resumes(demo, judge):
     before = snapshot(demo)
     planned = tb.mine_negatives(demo, dry_run=True, **judge.options).judge.requests
@@ -88,6 +89,7 @@ def test_a_dry_run_counts_the_calls_and_a_stopped_run_resumes(demo, judge):
     assert (report["cached"], report["requests"], len(judge.seen)) == (20, planned - 20, planned + 1)
 
 
+@pytest.mark.slow
 def test_an_unusable_reply_is_reported_and_asked_again_next_time(demo, judge):
     judge.script = ["<think>Yes, but...</think> No.", "Not sure", "Let me think..."]
     assert tb.mine_negatives(demo, concurrency=1, **judge.options).judge.undecided == 2

@@ -230,6 +230,7 @@ def test_text_from_the_data_cannot_alter_the_card(tmp_path):
     assert [html.count(markup) for markup in ("<h1>", "<script", "<a ", "<!--")] == [1, 0, 0, 2]
 
 
+@pytest.mark.slow
 def test_large_tables_are_sharded_in_bounded_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(staging, "SHARD_BYTES", 2**20)
     tools = [f"tool {n} " + "word " * 400 for n in range(11)]
