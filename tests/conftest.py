@@ -9,7 +9,7 @@ from tests.helpers import tiny_models
 from tests.helpers.hub_server import HubServer
 from tests.helpers.samples import MIX, shared
 
-settings.register_profile("seeded", database=None)
+settings.register_profile("seeded", derandomize=True, deadline=None)
 settings.load_profile("seeded")
 
 

@@ -358,11 +358,19 @@ def test_calls_in_text(tmp_path, reply):
         (says("Action: mow\nAction Input: {}"), "unknown_tool"),
         ({"error": {"message": "Overloaded"}}, "failed_request"),
         (None, "no_reply"),
+        ({"choices": "[]"}, "no_reply"),
+        (says({"parts": 1.5}), "no_call"),
     ],
 )
 def test_no_call_is_only_for_a_reply_without_one(tmp_path, reply, reason):
     found = convert_rows(tmp_path, [chat(user(), calls("water")), chat(user("Mow it")) | {"response": reply}])
     assert found.reasons == [(2, reason)]
+
+
+@pytest.mark.parametrize("parts", ["Water it", ["Water it"], {"text": "Water it"}])
+def test_a_lone_part_reads_as_a_list_of_one(tmp_path, parts):
+    found = convert_rows(tmp_path, [chat(user({"parts": parts}), calls("water"))])
+    assert [query["text"] for query in found.queries.values()] == ["Water it"]
 
 
 FAILS = [calls("prune"), result("prune", "Error: no shears")]

@@ -94,7 +94,7 @@ def _replies(response: Any) -> Iterator[Any]:
     elif wrapper := _wrapper_of(response):
         inner = response[wrapper]
         inner = structure_of(inner) if isinstance(inner, str) else inner
-        yield from _replies(inner[0] if wrapper in _ALTERNATIVES and isinstance(inner, list) else inner)
+        yield from _replies(inner[:1] if wrapper in _ALTERNATIVES and isinstance(inner, list) else inner)
     elif error := response.get("error"):
         raise Skip("failed_request", f"the request failed: {_code_of(error)}")
     elif is_message(response.get("content")):

@@ -103,10 +103,9 @@ def _read_content(content: Any, conversation: Conversation) -> str:
         content = blocks
     if not isinstance(content, dict | list):
         return "" if content is None else str(content)
-    texts = (
-        read_block(block, conversation) if isinstance(block, dict) else block
-        for block in (content if isinstance(content, list) else content.get("parts") or [content])
-    )
+    if isinstance(content, dict):
+        return _read_content(content.get("parts") or [content], conversation)
+    texts = (read_block(block, conversation) if isinstance(block, dict) else block for block in content)
     return "\n".join([text for text in texts if text and isinstance(text, str)])
 
 
