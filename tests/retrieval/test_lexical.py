@@ -42,6 +42,14 @@ def test_each_script_finds_its_tools(language):
     assert [ranking.tools[0] for ranking in rankings] == [0, 1, 2]
 
 
+@pytest.mark.parametrize("tokenizer", ["default", "stem", str.split])
+@pytest.mark.parametrize(("tool_form", "query_form"), [("NFD", "NFC"), ("NFC", "NFD")])
+def test_a_letter_matches_whether_or_not_it_is_decomposed(tokenizer, tool_form, query_form):
+    tools = [unicodedata.normalize(tool_form, text) for text in ("Trams in Bern", "Trams in Zürich")]
+    ranker = LexicalRanker(LexicalIndex(tools, tokenizer), [unicodedata.normalize(query_form, "Zürich")])
+    assert ranker.search(np.arange(1), 2)[0].tools.tolist() == [1]
+
+
 def test_an_english_query_scores_as_with_bm25s_whatever_else_is_there():
     tools, options = (
         ["Forecasts rain 预报城市的降雨和气温", "Measures rain in a garden", "Bakes bread"],

@@ -57,6 +57,12 @@ def test_a_run_with_no_mistakes_has_a_page_too(scored, tmp_path):
     assert "0 queries are misses" in (tmp_path / "page.html").read_text("utf-8")
 
 
+@pytest.mark.parametrize("output", ["html", "out", "save_run"])
+def test_a_folder_as_an_output_is_refused_before_the_data_is_read(tmp_path, output):
+    with pytest.raises(tb.ToolretError, match="Name a file to write"):
+        tb.evaluate(tmp_path / "absent", **{output: tmp_path})
+
+
 def test_the_page_may_not_replace_the_result(built_demo, tmp_path):
     with pytest.raises(tb.UsageError, match="different files"):
         tb.evaluate(built_demo, out=tmp_path / "same", html=tmp_path / "same")

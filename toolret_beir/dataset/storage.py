@@ -17,7 +17,7 @@ from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset, remedy_for_set
 from toolret_beir.dataset.manifest import MANIFEST, Manifest, read_manifest
 from toolret_beir.dataset.transaction import Transaction, recover
-from toolret_beir.support.files import StrPath, write_json, write_jsonl
+from toolret_beir.support.files import StrPath, refuse_folder, write_json, write_jsonl
 from toolret_beir.support.progress import log
 
 CORPUS, QUERIES, DROPPED, MODEL_WRITTEN = "corpus.jsonl", "queries.jsonl", "dropped.jsonl", "model-written.jsonl"
@@ -66,8 +66,9 @@ def is_beir_folder(folder: Path) -> bool:
     return (folder / CORPUS).is_file() and (folder / QUERIES).is_file()
 
 
-def check_not_a_dataset_file(path: StrPath) -> None:
-    """Refuse an output file that would replace a part of a dataset folder."""
+def check_output_file(path: StrPath) -> None:
+    """Before any work is done, refuse a path that is a folder, or a part of a dataset folder."""
+    refuse_folder(Path(path))
     path = Path(path).resolve()
     for folder in path.parents[:3]:
         name = path.relative_to(folder).as_posix()

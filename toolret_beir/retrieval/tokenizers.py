@@ -41,6 +41,7 @@ def tokenize(texts: list[str], tokenizer: Tokenizer, *, any_script: bool = False
     import bm25s
 
     logging.getLogger("bm25s").setLevel(logging.NOTSET)  # It sets DEBUG, which would reach a program's handlers.
+    texts = [unicodedata.normalize("NFC", text) for text in texts]  # macOS saves accents and Hangul in pieces.
     if tokenizer in ("default", "stem"):
         import Stemmer
 

@@ -9,7 +9,7 @@ from toolret_beir.core.options import takes
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.checks import read_own_folder
 from toolret_beir.dataset.layouts import TrainingRows, usual_width
-from toolret_beir.dataset.storage import check_not_a_dataset_file, choose_set, read_negatives
+from toolret_beir.dataset.storage import check_output_file, choose_set, read_negatives
 from toolret_beir.dataset.views import as_recorded
 from toolret_beir.options.exporting import ExportOptions
 from toolret_beir.support.files import replacing, write_jsonl
@@ -43,7 +43,7 @@ def export(options: ExportOptions) -> ExportResult:
     """
     out = Path(options.out)
     dataset = read_own_folder(options.directory)
-    check_not_a_dataset_file(out)
+    check_output_file(out)
     split = dataset.default_split(options.split, "train")
     name = choose_set(dataset, options.set)
     stored = read_negatives(dataset, name, split)

@@ -10,7 +10,7 @@ from toolret_beir.core.records import NegativeRow, Query, Tool, source_names
 from toolret_beir.dataset.checks import find_errors
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.privacy import find_private_text
-from toolret_beir.dataset.storage import check_not_a_dataset_file, choose_set, read_folder
+from toolret_beir.dataset.storage import check_output_file, choose_set, read_folder
 from toolret_beir.inspection.findings import find_faulty_negatives, find_warnings
 from toolret_beir.inspection.overlap import find_overlap
 from toolret_beir.inspection.pages.dataset import write_dataset_page
@@ -32,7 +32,7 @@ def inspect(options: InspectOptions) -> InspectResult:
         ToolretError: The folder cannot be read as BEIR at all.
     """
     if options.html is not None:
-        check_not_a_dataset_file(options.html)
+        check_output_file(options.html)
     folder = read_folder(Path(options.directory)).without_added_splits()
     dataset = folder.as_dataset()
     shown_set = choose_set(dataset, options.set) if options.set else _default_set(dataset)

@@ -54,11 +54,15 @@ def file_sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def refuse_folder(path: Path) -> None:
+    if path.is_dir():
+        raise ToolretError(f"{path} is a folder. Name a file to write.")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write to. It takes the place of `path` if the block succeeds."""
-    if path.is_dir():
-        raise ToolretError(f"{path} is a folder. Name a file to write.")
+    refuse_folder(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:

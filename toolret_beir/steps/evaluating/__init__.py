@@ -9,7 +9,7 @@ from toolret_beir.core.options import takes
 from toolret_beir.core.records import positives, seeded_sample
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.storage import check_not_a_dataset_file
+from toolret_beir.dataset.storage import check_output_file
 from toolret_beir.evaluation.metrics import QueryGroups, score_queries
 from toolret_beir.evaluation.result import EvaluateResult, PerQuery
 from toolret_beir.evaluation.runs import Run, read_run, write_run
@@ -32,7 +32,7 @@ def evaluate(options: EvaluateOptions) -> EvaluateResult:
         ToolretError: The dataset, a model or the saved run cannot be used.
     """
     for path in filter(None, (options.out, options.save_run, options.html)):
-        check_not_a_dataset_file(path)
+        check_output_file(path)
     dataset = open_dataset(options.directory, options.revision)
     split = dataset.default_split(options.split)
     qrels = dataset.split(split)
