@@ -72,6 +72,19 @@ def test_a_built_in_is_found_by_its_type_and_a_tools_code_is_not_its_text():
     assert [match.id for match in retriever.search("price")] == [bare.id]
 
 
+@pytest.mark.parametrize(
+    "nameless",
+    [
+        {"description": "Counts the digits of a number."},
+        {"name": "", "description": "", "func_description": "Counts the digits of a number."},
+        {"type": "function", "function": {"description": "Counts the digits of a number."}},
+    ],
+)
+def test_a_tool_without_a_name_is_found_by_its_description(nameless):
+    [match] = tb.Retriever([STOCKS, nameless], view="compact").search("count digits")
+    assert (match.tool, match.name) == (nameless, "")
+
+
 def test_a_list_is_embedded_as_its_folder_is_however_many_queries_that_has(tmp_path):
     queries = {f"q{n}": "rain" for n in range(600)}
     folder = write_beir(tmp_path, {"t": "rain"}, queries, {"test": [(query, "t", 1) for query in queries]})
