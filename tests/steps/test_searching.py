@@ -111,6 +111,8 @@ def test_equal_definitions_are_each_returned():
         (McpTool(name="a", description="reply"), "rain", "Pass a list"),
         (json.dumps([WEATHER] * 9), "rain", "JSON text"),
         ([{"functionDeclarations": [WEATHER]}], "rain", "under its `functionDeclarations`"),
+        ([{"toolSpec": {"functionDeclarations": [WEATHER, {"description": "Nameless."}]}}], "rain", "holds 2 tools"),
+        ([{"json_schema": 5}], "rain", "where an object belongs"),
         ([WEATHER, print], "rain", r"tools\[1\] cannot be read"),
         ([WEATHER], " ", "not an empty one"),
         ([WEATHER], ["rain", "snow"], "one text"),

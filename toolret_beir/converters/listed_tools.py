@@ -44,10 +44,8 @@ def _record(definition: Any) -> Any:
         return record
     if group := next((key for key in GROUP_KEYS if record.get(key)), None):
         raise ValueError(f"it is a group, so list the tools under its `{group}` in its place")
-    try:
-        inner = [found for _, found in definitions_in(record)]
-    except Skip:  # A log's tool needs a name to be called by, but a description is enough to search.
-        return cleaned(record)
+    # A log's tool needs a name to be called by, but a description is enough to search.
+    inner = [found for _, found in definitions_in(record, needs_name=False)]
     if len(inner) > 1:
         raise ValueError(f"it holds {len(inner)} tools, which must be listed one by one")
     if not inner and "type" in record:  # A provider's built-in, whose type is its only name.

@@ -52,7 +52,7 @@ def _named_tools(entry: Any, context: Context) -> list[tuple[str, Tool]]:
     return named
 
 
-def definitions_in(entry: Any, server: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+def definitions_in(entry: Any, server: str = "", *, needs_name: bool = True) -> Iterator[tuple[str, dict[str, Any]]]:
     """The tools in one entry of a request's list, each with its server. Some entries only set something up."""
     if isinstance(entry, str) and not entry.lstrip().startswith(("{", "[")):
         return  # A name, which refers to a catalogue.
@@ -66,9 +66,9 @@ def definitions_in(entry: Any, server: str = "") -> Iterator[tuple[str, dict[str
     group = first(fields, GROUP_KEYS)
     if group is not None and (not fields.get("name") or fields.get("type") == "namespace"):
         for member in as_list(group, "tools"):
-            yield from definitions_in(member, first_text(fields, ("server_label", "name")))
+            yield from definitions_in(member, first_text(fields, ("server_label", "name")), needs_name=needs_name)
     elif "json_schema" in fields and len(fields) == 1:
-        yield from definitions_in(fields["json_schema"], server)
+        yield from definitions_in(fields["json_schema"], server, needs_name=needs_name)
     elif _BUILT_IN.fullmatch(kind := str(fields.get("type"))) and "name" in fields:
         # Built-in tools have settings where others have a description.
         yield server, {"type": kind, "name": fields["name"]}
@@ -83,7 +83,9 @@ def definitions_in(entry: Any, server: str = "") -> Iterator[tuple[str, dict[str
     ):
         yield from ((server, {"name": name} | value) for name, value in fields.items())
     elif "description" in fields or not fields.keys().isdisjoint(SCHEMA_KEYS):
-        raise Skip("malformed", "a tool in `tools` has no name")
+        if needs_name:
+            raise Skip("malformed", "a tool in `tools` has no name")
+        yield server, fields
 
 
 @lru_cache(maxsize=64)
