@@ -72,6 +72,18 @@ def test_a_built_in_is_found_by_its_type_and_a_tools_code_is_not_its_text():
     assert [match.id for match in retriever.search("price")] == [bare.id]
 
 
+def test_geminis_built_in_is_found_by_its_key():
+    [match] = tb.Retriever([STOCKS, {"googleSearch": {}}], view="compact").search("search the web")
+    assert (match.tool, match.name) == ({"googleSearch": {}}, "googleSearch")
+
+
+@pytest.mark.parametrize("spelled", [str, lambda path: path])
+def test_a_list_of_files_is_not_taken_for_texts(tmp_path, spelled):
+    (path := tmp_path / "tools.json").write_text("[]")
+    with pytest.raises(tb.UsageError, match=r"tools\[1\] is a file.*Pass it alone"):
+        tb.Retriever(["Opens " + "any " * 200 + "file.txt", spelled(path)])
+
+
 @pytest.mark.parametrize(
     "nameless",
     [

@@ -1,7 +1,9 @@
 """Tool definitions that a program holds, read as `convert` reads them from a file."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from toolret_beir.converters.formats.context import new_tool
@@ -20,6 +22,10 @@ def read_definitions(definitions: Iterable[Any]) -> Iterator[tuple[Tool, Any]]:
         raise UsageError(f"`tools` is a {kind}. Pass a list of definitions, such as the `tools` of an MCP reply.")
     taken: set[str] = set()
     for place, definition in enumerate(definitions):
+        if _is_file(definition):
+            raise UsageError(
+                f"tools[{place}] is a file, {definition}. Pass it alone, or `convert` several and pass their folder."
+            )
         try:
             tool = new_tool(_record(definition))
         except (Skip, TypeError, ValueError, RecursionError) as error:
@@ -48,9 +54,19 @@ def _record(definition: Any) -> Any:
     inner = [found for _, found in definitions_in(record, needs_name=False)]
     if len(inner) > 1:
         raise ValueError(f"it holds {len(inner)} tools, which must be listed one by one")
-    if not inner and "type" in record:  # A provider's built-in, whose type is its only name.
-        record = {"name": record["type"]} | record
-    return cleaned(inner[0] if inner else record)
+    return cleaned(inner[0] if inner else _as_built_in(record))
+
+
+def _as_built_in(record: dict[str, Any]) -> dict[str, Any]:
+    """A provider's own tool is named by its type or, as in Gemini's `{"googleSearch": {}}`, by its one key."""
+    if "type" in record:
+        return {"name": record["type"]} | record
+    return {"name": next(iter(record))} if list(record.values()) == [{}] else record
+
+
+def _is_file(definition: Any) -> bool:
+    has_suffix = isinstance(definition, str | os.PathLike) and bool(Path(definition).suffix)
+    return has_suffix and os.path.isfile(definition)  # noqa: PTH113  # Path.is_file raises for a long text.
 
 
 def _is_pydantic(value: Any) -> bool:
