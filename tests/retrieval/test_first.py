@@ -7,7 +7,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 import toolret_beir as tb
 from tests.helpers.samples import SMOLLM
 from toolret_beir.models.files import find_model
-from toolret_beir.retrieval.rerankers.first import FirstReranker, slide
+from toolret_beir.retrieval.rerankers.first import FirstReranker, listwise_prompt, slide
 
 DOCUMENTS = ["Bakes bread.", "Gives the forecast; see [A] and [1].", "Quotes shares."]
 
@@ -18,7 +18,8 @@ def reranker(tmp_path_factory, tiny_chat_model):
     prompt.write_text(
         'system = "Rank."\nuser = "{{ query }}{% for letter, text in candidates %} [{{ letter }}] {{ text }}{% endfor %}"'
     )
-    return FirstReranker(find_model(tiny_chat_model), prompt)
+    model = find_model(tiny_chat_model)
+    return FirstReranker(model, listwise_prompt(model, prompt))
 
 
 @pytest.mark.parametrize(("count", "passes"), [(100, 9), (25, 2), (20, 1), (10, 1), (2, 1), (1, 0)])
@@ -46,16 +47,23 @@ def test_the_logits_are_those_of_an_independent_forward_pass(reranker, tiny_chat
 
 def test_only_long_candidates_are_cut_to_fit(reranker, monkeypatch):
     monkeypatch.setattr(reranker, "limit", 200)
-    tokens = reranker.fitted_prompt("Rain?", ["long " * 290, *DOCUMENTS, "wide " * 290])
+    [tokens] = reranker.fitted_prompts(["Rain?"], ["long " * 290, *DOCUMENTS, "wide " * 290])
     assert 190 < len(tokens) <= 200
     assert all(part in reranker.model.text(tokens) for part in (*DOCUMENTS, "[A] long", "[E] wide"))
 
 
 def test_a_long_query_leaves_room_for_the_candidates(reranker, monkeypatch):
     monkeypatch.setattr(reranker, "limit", 400)
-    tokens = reranker.fitted_prompt("Rain? " + "long " * 2000, DOCUMENTS)
+    [tokens] = reranker.fitted_prompts(["Rain? " + "long " * 2000], DOCUMENTS)
     assert len(tokens) <= 400
     assert all(part in reranker.model.text(tokens) for part in (*DOCUMENTS, "Rain? long"))
+
+
+def test_queries_that_share_a_list_see_it_cut_alike(reranker, monkeypatch):
+    monkeypatch.setattr(reranker, "limit", 200)
+    short, long = reranker.fitted_prompts(["Rain?", "Rain? " * 10], ["long " * 290, "wide " * 290])
+    assert len(short) < len(long) <= 200
+    assert reranker.model.text(short).partition("[A]")[2] == reranker.model.text(long).partition("[A]")[2]
 
 
 @pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.slow)])

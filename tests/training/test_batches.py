@@ -1,9 +1,10 @@
+from dataclasses import replace
 from string import ascii_uppercase
 
 from toolret_beir.core.records import Query
 from toolret_beir.training.batches import draw_batches
 from toolret_beir.training.examples import Example, TrainingJob
-from toolret_beir.training.first import draw_windows
+from toolret_beir.training.windows import draw_windows
 
 
 def job(examples, **changes):
@@ -29,10 +30,24 @@ def test_a_batch_holds_one_source_and_its_requests_in_pairs():
 def test_a_list_is_ordered_by_grade_then_teacher_and_shown_shuffled():
     taught = {"good": 9.0, "near": 5.0, "far": -5.0, "best": 1.0}
     graded = Example(Query(id="q", text="q"), {"good": 1, "best": 2}, ["far", "near"], ["good", "best", "A"], taught)
-    windows = [w for w in draw_windows(job([graded, *map(example, ascii_uppercase)], epochs=400)) if w.query == "q"]
-    for window in windows:
-        assert len(set(window.tools)) == len(window.order) <= 20
-        assert "A" not in window.tools
-        if len(window.tools) >= 4:
-            assert [window.tools[place] for place in window.order[:4]] == ["best", "good", "near", "far"]
-    assert {window.order[0] for window in windows} == set(range(20))
+    drawn = draw_windows(job([graded, *map(example, ascii_uppercase)], epochs=200), queries_each=3)
+    lists = [(window.tools, order) for window in drawn for order in window.orders if order.query == "q"]
+    for tools, order in lists:
+        assert len(set(tools)) == len(tools) == 20
+        assert {tools[place] for place in order.places} == set(tools) - {"A"}
+        assert [tools[place] for place in order.written] == ["best", "good", "near", "far"]
+    assert any("A" in tools for tools, _ in lists)
+    assert {order.places[0] for _, order in lists} == set(range(20))
+
+
+def test_queries_whose_tools_are_rivals_share_a_list():
+    pairs = ["aA", "bB", "cC", "dD"]
+    examples = [replace(example(own), negatives=[rival]) for pair in pairs for own, rival in (pair, pair[::-1])]
+    windows = draw_windows(job(examples), queries_each=2)
+    assert {frozenset(order.query for order in window.orders) for window in windows} == set(map(frozenset, pairs))
+
+
+def test_a_query_with_many_tools_leaves_each_other_query_one():
+    greedy = replace(example("q"), grades=dict.fromkeys(ascii_uppercase, 1))
+    [window] = draw_windows(job([greedy, *map(example, "abcdefghi")]), queries_each=10)
+    assert [order.worth[0][0] for order in window.orders] == [1] * 10

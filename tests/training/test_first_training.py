@@ -9,6 +9,8 @@ from toolret_beir.models.files import find_model
 from toolret_beir.retrieval.rerankers.first import FirstReranker
 from toolret_beir.training import first
 
+QUERY_FIRST = 'user = "Sort for {{ query }}{% for letter, text in candidates %} [{{ letter }}] {{ text }}{% endfor %}"'
+
 
 def test_the_ranking_loss_against_a_sum_done_longhand():
     scores, grades = torch.tensor([2.0, 0.0, 1.0]), torch.tensor([1, 0, 0])
@@ -16,36 +18,51 @@ def test_the_ranking_loss_against_a_sum_done_longhand():
     assert float(first.ranknet_loss(scores, grades[:, None] > grades)) == pytest.approx(expected)
 
 
-def test_the_loss_is_the_language_models_and_ten_times_the_ranking(built_demo, tiny_chat_model, tmp_path, monkeypatch):
-    checked, compute_loss = [], first._FirstTrainer.compute_loss
-    reranker = FirstReranker(find_model(tiny_chat_model))
+@pytest.mark.parametrize(("tools_first", "queries_in_each_list"), [(True, [3]), (False, [1, 1, 1])])
+def test_the_loss_is_that_of_each_query_read_alone(
+    built_demo, tiny_chat_model, tmp_path, monkeypatch, tools_first, queries_in_each_list
+):
+    prompts, checked = [], []
+    fitted_prompts, compute_loss = FirstReranker.fitted_prompts, first._FirstTrainer.compute_loss
+    decode = FirstReranker(find_model(tiny_chat_model)).model.tokenizer.decode
+
+    def recorded(self, queries, documents):
+        prompts.append(fitted_prompts(self, queries, documents))
+        return prompts[-1]
+
+    def alone(model, prompt, answer, letters, is_better):
+        whole = torch.tensor(prompt + answer.tolist())
+        labels = whole.masked_fill(torch.arange(len(whole)) < len(prompt), -100)
+        output = model(input_ids=whole[None], labels=labels[None])
+        written = " > ".join(f"[{decode(letter)}]" for letter in letters[: decode(answer).count("]")])
+        assert decode(whole).endswith(f"assistant\n{written}<|im_end|>")
+        return output.loss + 10 * first.ranknet_loss(output.logits[0, len(prompt) - 1, letters], is_better)
 
     def check(self, model, inputs, **named):
-        loss, answer = compute_loss(self, model, inputs, **named), inputs["answer"]
-        whole = torch.cat([inputs["input_ids"][0], answer[-1:]])
-        start = len(whole) - len(answer)
-        output = model(input_ids=whole[None], labels=whole.masked_fill(torch.arange(len(whole)) < start, -100)[None])
-        ranking = first.ranknet_loss(output.logits[0, start - 1, inputs["letters"]], inputs["is_better"])
-        assert loss.item() == pytest.approx((output.loss + 10 * ranking).item(), rel=0.01)
-        decode = reranker.model.tokenizer.decode
-        checked.append((decode(whole), " > ".join(f"[{decode(letter)}]" for letter in inputs["letters"])))
+        loss, tokens = compute_loss(self, model, inputs, **named), inputs["packed"]["input_ids"][0].tolist()
+        own = next(drawn for drawn in prompts if tokens[: len(drawn[0])] == drawn[0])
+        losses = [alone(model, prompt, **target) for prompt, target in zip(own, inputs["targets"], strict=True)]
+        assert loss.item() == pytest.approx(torch.stack(losses).mean().item(), rel=0.01)
+        checked.append(len(own))
         return loss
 
+    monkeypatch.setattr(FirstReranker, "fitted_prompts", recorded)
     monkeypatch.setattr(first._FirstTrainer, "compute_loss", check)
-    tb.train(built_demo, tmp_path / "model", kind="first", model=tiny_chat_model, limit=3, dev_sample=1)
-    assert [text.endswith(f"assistant\n{order}<|im_end|>") for text, order in checked] == [True] * 3
+    query_first = tmp_path / "prompt.toml"
+    query_first.write_text(QUERY_FIRST)
+    options = {"model": tiny_chat_model, "prompt": None if tools_first else query_first}
+    tb.train(built_demo, tmp_path / "model", kind="first", limit=3, dev_sample=1, **options)
+    assert checked == queries_in_each_list
 
 
 def test_a_trained_model_is_run_with_its_own_prompt_and_length(built_demo, tiny_chat_model, tmp_path):
     prompt, out = tmp_path / "prompt.toml", tmp_path / "model"
-    prompt.write_text(
-        'user = "Sort for {{ query }}{% for letter, text in candidates %} [{{ letter }}] {{ text }}{% endfor %}"'
-    )
+    prompt.write_text(QUERY_FIRST)
     options = {"kind": "first", "model": tiny_chat_model, "prompt": prompt, "max_length": 300}
     result = tb.train(built_demo, out, limit=8, keep_best=False, **options)
     prompt.unlink()
     reranker = FirstReranker(find_model(out))
-    tokens = reranker.fitted_prompt("rain", ["long " * 290] * 2)
+    [tokens] = reranker.fitted_prompts(["rain"], ["long " * 290] * 2)
     assert (len(tokens) < 300, "Sort for rain" in reranker.model.text(tokens)) == (True, True)
     scored = tb.evaluate(built_demo, split="dev", view="compact", reranker=out, top_k=20)
     assert (scored.settings["reranker"]["kind"], scored.metrics["ndcg@10"]) == ("first", result.dev_after)

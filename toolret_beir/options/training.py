@@ -29,9 +29,9 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "first": {
         "model": "HuggingFaceTB/SmolLM2-135M-Instruct",
         "num_negatives": 10,
-        "batch_size": 4,
+        "batch_size": 10,
         "learning_rate": 2e-4,
-        "max_length": 2048,
+        "max_length": 768,
         "freeze": 1 / 3,
         "blend": 1.0,
     },
@@ -65,7 +65,7 @@ class Hyperparameters(Options):
 
     num_negatives: Annotated[int | None, Flag("For each query. Default: 10; for an embedder, 1.", least=0)] = None
     epochs: Annotated[int, Flag("Passes over the queries.", least=1)] = 1
-    batch_size: Annotated[int | None, Flag("Queries in a step. Default: 4; for an embedder, 32.", least=1)] = None
+    batch_size: Annotated[int | None, Flag("Queries in a step. Default, by kind: 32, 4 or 10.", least=1)] = None
     learning_rate: Annotated[float | None, Flag("Default: 2e-4; for the kind reranker, 2e-5.", least=1e-12)] = None
     max_length: MaxLength = None
     seed: Annotated[int, Flag("The seed of every random choice.", least=0)] = 0

@@ -18,7 +18,7 @@ from toolret_beir.models.embedding.prompts import require_known_prompts
 from toolret_beir.models.files import ModelFiles, choose_view, find_model
 from toolret_beir.models.lengths import length_to_set, own_length
 from toolret_beir.options.stages import StageOptions
-from toolret_beir.retrieval.rerankers.first import FirstReranker, listwise_note
+from toolret_beir.retrieval.rerankers.first import FirstReranker, listwise_note, listwise_prompt
 from toolret_beir.retrieval.rerankers.pointwise import pointwise_reranker
 from toolret_beir.support.progress import log
 
@@ -82,7 +82,7 @@ class Stages:
             kind = "first" if listwise_note(reranker) else options.reranker_kind
             settings |= {"kind": kind, "model": reranker.record()}
             if kind == "first":
-                reranker = FirstReranker(reranker, options.prompt)
+                reranker = FirstReranker(reranker, listwise_prompt(reranker, options.prompt))
                 settings["max_length"] = reranker.limit + 1
             else:
                 length = self.under_protocol(max_length=self.protocol.reranker_length(reranker))["max_length"]

@@ -7,7 +7,7 @@ from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.records import NegativeRow, Query
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.models.files import ModelFiles
-from toolret_beir.support.files import StrPath
+from toolret_beir.models.prompt_files import PromptFile
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class TrainingJob:
     seed: int
     freeze: float
     blend: float
-    prompt: StrPath | None = None
+    prompt: PromptFile | None = None
 
 
 def training_examples(

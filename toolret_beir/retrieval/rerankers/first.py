@@ -38,14 +38,14 @@ def listwise_note(model: ModelFiles) -> dict[str, Any]:
     return note if note.get("kind") == "first" else {}
 
 
-def listwise_prompt(model: ModelFiles, path: StrPath | None) -> PromptFile:
+def listwise_prompt(model: ModelFiles, path: StrPath | None, packaged: str = "first") -> PromptFile:
     """The user's, or else the one that the model was trained with, or else the packaged one."""
-    return PromptFile("first", path or listwise_note(model).get("prompt"), query="", candidates=[("A", "")])
+    return PromptFile(packaged, path or listwise_note(model).get("prompt"), query="", candidates=[("A", "")])
 
 
 class FirstReranker:
-    def __init__(self, model: ModelFiles, prompt: StrPath | None = None, max_length: int | None = None) -> None:
-        self.prompt = listwise_prompt(model, prompt)
+    def __init__(self, model: ModelFiles, prompt: PromptFile | None = None, max_length: int | None = None) -> None:
+        self.prompt = prompt or listwise_prompt(model, None)
         self.model = LanguageModel(model)
         wanted = max_length or listwise_note(model).get("max_length") or _LONGEST_PROMPT
         self.limit = min(self.model.context_length, wanted) - 1
@@ -62,36 +62,37 @@ class FirstReranker:
         network = self.model.network
         only_last = {"logits_to_keep": 1} if "logits_to_keep" in inspect.signature(network.forward).parameters else {}
         with torch.inference_mode():
-            tokens = torch.tensor([self.fitted_prompt(query, documents)], device=network.device)
+            tokens = torch.tensor(self.fitted_prompts([query], documents), device=network.device)
             logits = network(input_ids=tokens, use_cache=False, **only_last).logits[0, -1]
         return [float(logits[token]) for token in self.letters[: len(documents)]]
 
-    def fitted_prompt(self, query: str, documents: Sequence[str]) -> list[int]:
-        """The prompt's tokens, with the longest candidates cut until it fits. A query is cut to a quarter of it."""
+    def fitted_prompts(self, queries: Sequence[str], documents: Sequence[str]) -> list[list[int]]:
+        """The tokens of each query's prompt, with the longest candidates cut, alike in all, until every one fits."""
         texts = [" ".join(document.split()[:_WORDS_PER_CANDIDATE]) for document in documents]
-        tokens = self.model.tokens(self._text(query, texts))
-        if len(tokens) <= self.limit:
-            return tokens
-        if len(asked := self.model.tokens(query)) > self.limit // 4:
-            query = self.model.text(asked[: self.limit // 4])
-            tokens = self.model.tokens(self._text(query, texts))
-        pieces = [self.model.tokens(text) for text in texts]
-        cap = max(map(len, pieces))
-        while len(tokens) > self.limit:
-            room = sum(min(len(piece), cap) for piece in pieces) - (len(tokens) - self.limit)
-            while cap > 0 and sum(min(len(piece), cap) for piece in pieces) > room:
+
+        def prompts(texts: list[str]) -> list[list[int]]:
+            return [self.model.tokens(self._text(query, texts)) for query in queries]
+
+        if max(map(len, fitted := prompts(texts))) <= self.limit:
+            return fitted
+        queries = [self._cut(query, self.limit // 4) for query in queries]
+        lengths, fitted = [len(self.model.tokens(text)) for text in texts], prompts(texts)
+        cap = max(lengths)
+        while (excess := max(map(len, fitted)) - self.limit) > 0:
+            room = sum(min(length, cap) for length in lengths) - excess
+            while cap > 0 and sum(min(length, cap) for length in lengths) > room:
                 cap -= 1
             if cap == 0:
                 raise ToolretError(
-                    f"The prompt for {query[:60]!r} leaves no room for candidates in {self.limit} tokens. "
-                    "Choose a model with a longer context, or train it with a greater --max-length."
+                    f"The prompt for {max(queries, key=len)[:60]!r} leaves no room for candidates in {self.limit} "
+                    "tokens. Choose a model with a longer context, or train it with a greater --max-length."
                 )
-            cut = [
-                text if len(piece) <= cap else self.model.text(piece[:cap])
-                for text, piece in zip(texts, pieces, strict=True)
-            ]
-            tokens = self.model.tokens(self._text(query, cut))
-        return tokens
+            fitted = prompts([self._cut(text, cap) for text in texts])
+        return fitted
+
+    @property
+    def reads_tools_first(self) -> bool:
+        return "THE_TOOL" in self._text("THE_QUERY", ["THE_TOOL"]).partition("THE_QUERY")[0]
 
     def answer(self, order: Sequence[int]) -> list[int]:
         """The tokens that should follow a prompt, which ends with the first bracket."""
@@ -102,6 +103,10 @@ class FirstReranker:
     @cached_property
     def _opening(self) -> str:
         return self._text("query", ["candidate"])
+
+    def _cut(self, text: str, length: int) -> str:
+        tokens = self.model.tokens(text)
+        return text if len(tokens) <= length else self.model.text(tokens[:length])
 
     def _text(self, query: str, texts: Sequence[str]) -> str:
         messages = self.prompt.messages(query=query, candidates=list(zip(ascii_uppercase, texts, strict=False)))

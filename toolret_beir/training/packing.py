@@ -1,0 +1,33 @@
+"""Texts that begin alike, as one sequence that a causal model reads as if they were apart."""
+
+from itertools import takewhile
+from typing import Any
+
+import torch
+
+
+def can_read_packed(network: Any) -> bool:
+    """A recurrent layer would carry one text into the next, and a sliding one would lose its window."""
+    kinds = getattr(network.config.get_text_config(), "layer_types", None) or []
+    return bool(network.is_backend_compatible()) and set(kinds) <= {"full_attention"}
+
+
+def packed(prompts: list[list[int]], answers: list[list[int]]) -> dict[str, torch.Tensor]:
+    """A model's inputs, with the prompts' common start held once. It returns the logits for the answers, in turn."""
+    columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
+    tokens = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
+    shared = len(tokens)
+    positions, owners = list(range(shared)), [0] * shared
+    predicting: list[int] = []
+    for number, (prompt, answer) in enumerate(zip(prompts, answers, strict=True), 1):
+        own = prompt[shared:] + answer[:-1]
+        tokens += own
+        positions += range(shared, shared + len(own))
+        owners += [number] * len(own)
+        predicting += range(len(tokens) - len(answer), len(tokens))
+    inputs = {"input_ids": torch.tensor([tokens]), "logits_to_keep": torch.tensor(predicting)}
+    if len(prompts) == 1:
+        return inputs
+    owner = torch.tensor(owners)
+    sees = ((owner == 0) | (owner == owner[:, None])).tril()
+    return inputs | {"position_ids": torch.tensor([positions]), "attention_mask": sees.float().log()[None, None]}
