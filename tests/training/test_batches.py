@@ -35,6 +35,7 @@ def test_a_list_is_ordered_by_grade_then_teacher_and_shown_shuffled():
     for tools, order in lists:
         assert len(set(tools)) == len(tools) == 20
         assert {tools[place] for place in order.places} == set(tools) - {"A"}
+        assert [tools[place] for place in order.barred] == ["A"] * ("A" in tools)
         assert [tools[place] for place in order.written] == ["best", "good", "near", "far"]
     assert any("A" in tools for tools, _ in lists)
     assert {order.places[0] for _, order in lists} == set(range(20))

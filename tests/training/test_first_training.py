@@ -18,6 +18,20 @@ def test_the_ranking_loss_against_a_sum_done_longhand():
     assert float(first.ranknet_loss(scores, grades[:, None] > grades)) == pytest.approx(expected)
 
 
+def test_a_suspect_in_a_shared_list_is_not_pushed_down():
+    logits = torch.zeros(1, 3, requires_grad=True)
+    right, wrong, suspect = range(3)
+    target = [[right], [right, wrong], [suspect], [[False, True], [False, False]]]
+    first.query_loss(logits, *map(torch.tensor, target)).backward()
+    assert logits.grad.sign().tolist() == [[-1, 1, 0]]
+
+
+def test_several_cards_get_one_list_at_a_time(tmp_path):
+    settings = first._OnOneDevice(tmp_path, per_device_train_batch_size=1, use_cpu=True)
+    settings._n_gpu = 2
+    assert settings.train_batch_size == 1
+
+
 @pytest.mark.parametrize(("tools_first", "queries_in_each_list"), [(True, [3]), (False, [1, 1, 1])])
 def test_the_loss_is_that_of_each_query_read_alone(
     built_demo, tiny_chat_model, tmp_path, monkeypatch, tools_first, queries_in_each_list
@@ -30,13 +44,14 @@ def test_the_loss_is_that_of_each_query_read_alone(
         prompts.append(fitted_prompts(self, queries, documents))
         return prompts[-1]
 
-    def alone(model, prompt, answer, letters, is_better):
+    def alone(model, prompt, answer, letters, barred, is_better):
         whole = torch.tensor(prompt + answer.tolist())
-        labels = whole.masked_fill(torch.arange(len(whole)) < len(prompt), -100)
-        output = model(input_ids=whole[None], labels=labels[None])
+        logits = model(input_ids=whole[None]).logits[0, len(prompt) - 1 : -1].float()
         written = " > ".join(f"[{decode(letter)}]" for letter in letters[: decode(answer).count("]")])
         assert decode(whole).endswith(f"assistant\n{written}<|im_end|>")
-        return output.loss + 10 * first.ranknet_loss(output.logits[0, len(prompt) - 1, letters], is_better)
+        allowed = logits[:, ~torch.isin(torch.arange(logits.shape[1]), barred)]
+        writing = (allowed.logsumexp(1) - logits[range(len(answer)), answer]).mean()
+        return writing + 10 * first.ranknet_loss(logits[0, letters], is_better)
 
     def check(self, model, inputs, **named):
         loss, tokens = compute_loss(self, model, inputs, **named), inputs["packed"]["input_ids"][0].tolist()
@@ -66,6 +81,9 @@ def test_a_trained_model_is_run_with_its_own_prompt_and_length(built_demo, tiny_
     assert (len(tokens) < 300, "Sort for rain" in reranker.model.text(tokens)) == (True, True)
     scored = tb.evaluate(built_demo, split="dev", view="compact", reranker=out, top_k=20)
     assert (scored.settings["reranker"]["kind"], scored.metrics["ndcg@10"]) == ("first", result.dev_after)
+    again = tb.train(built_demo, tmp_path / "again", kind="first", model=out, limit=1)
+    assert again.dev_before == result.dev_after
+    assert FirstReranker(find_model(again.out)).limit == reranker.limit
 
 
 def test_only_a_listwise_reranker_takes_a_prompt(built_demo, tmp_path):

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from toolret_beir.core.errors import UsageError
 from toolret_beir.core.options import Flag, Options
-from toolret_beir.models.options import DEFAULT_MODEL, CacheDir, MaxLength, TrustRemoteCode
+from toolret_beir.models.options import DEFAULT_MODEL, CacheDir, TrustRemoteCode
 from toolret_beir.options.shared import Directory, Instruction, ModelView, NegativeSet
 from toolret_beir.support.files import StrPath
 
@@ -63,11 +63,18 @@ class Hyperparameters(Options):
 
     TITLE = "Hyperparameters"
 
-    num_negatives: Annotated[int | None, Flag("For each query. Default: 10; for an embedder, 1.", least=0)] = None
+    num_negatives: Annotated[int | None, Flag("The most for each query. Default: 10; for an embedder, 1.", least=0)] = (
+        None
+    )
     epochs: Annotated[int, Flag("Passes over the queries.", least=1)] = 1
-    batch_size: Annotated[int | None, Flag("Queries in a step. Default, by kind: 32, 4 or 10.", least=1)] = None
+    batch_size: Annotated[
+        int | None, Flag("Queries in a step. Default: embedder 32, reranker 4, first 10.", least=1)
+    ] = None
     learning_rate: Annotated[float | None, Flag("Default: 2e-4; for the kind reranker, 2e-5.", least=1e-12)] = None
-    max_length: MaxLength = None
+    max_length: Annotated[
+        int | None,
+        Flag("The most tokens read of a text. Default: the model's, up to 2048; for the kind first, 768.", least=8),
+    ] = None
     seed: Annotated[int, Flag("The seed of every random choice.", least=0)] = 0
     freeze: Annotated[
         float | None,

@@ -16,10 +16,9 @@ from toolret_beir.dataset.storage import choose_set, read_negatives
 from toolret_beir.dataset.transaction import is_empty_or_absent, recover, transaction
 from toolret_beir.dataset.views import view_record
 from toolret_beir.models.files import TRAINING_NOTE, choose_view, find_model
-from toolret_beir.models.prompt_files import PromptFile
 from toolret_beir.options.training import Hyperparameters, TrainOptions
 from toolret_beir.retrieval.rerankers.cross_encoder import has_scoring_head
-from toolret_beir.retrieval.rerankers.first import FirstReranker, listwise_prompt
+from toolret_beir.retrieval.rerankers.first import FirstReranker, listwise_note, listwise_prompt
 from toolret_beir.steps.evaluating import evaluate
 from toolret_beir.support.files import StrPath, digest, files_under, read_own_json, write_json
 from toolret_beir.support.progress import log
@@ -73,6 +72,10 @@ def train(options: TrainOptions) -> TrainResult:
     dev_split = _dev_split(dataset, options)
     base = find_model(options.setting("model"), options.trust_remote_code)
     view = choose_view(options.view, base, "compact", dataset.manifest.settings_of(name))
+    prompt = None
+    if options.kind == "first":
+        prompt = listwise_prompt(base, options.prompt, "first-training")
+        settings["max_length"] = options.max_length or listwise_note(base).get("max_length", settings["max_length"])
     note = {
         "kind": options.kind,
         **view_record(view),
@@ -81,22 +84,22 @@ def train(options: TrainOptions) -> TrainResult:
         "dataset": dataset.fingerprint(instructions=options.instruction),
         "examples": digest([(example.query.id, example.negatives) for example in examples]),
     } | settings
-    if prompt := listwise_prompt(base, options.prompt, "first-training") if options.kind == "first" else None:
+    if prompt:
         note["prompt"] = prompt.record()
+    job = TrainingJob(base, examples, dataset.renderer(view), options.instruction, **settings, prompt=prompt)
 
     from toolret_beir.training.running import fit  # Loads torch.
 
     # An encoder with no scoring head has no score before it is trained.
     can_score = options.kind != "reranker" or has_scoring_head(base)
-    before = _dev_score(options.setting("model"), dev_split, view, prompt, options) if can_score else None
+    before = _dev_score(options.setting("model"), dev_split, view, job, options) if can_score else None
     checkpoints = out.absolute().with_name(f".{out.absolute().name}.training-{digest(note)[:12]}")
-    job = TrainingJob(base, examples, dataset.renderer(view), options.instruction, **settings, prompt=prompt)
     trained = fit(options.kind, job, checkpoints)
 
     # Scored beside the checkpoints, so that `out` never holds weights that are then turned down.
     candidate = checkpoints / "candidate" / out.absolute().name
     _save(trained, candidate, note)
-    after = _dev_score(candidate, dev_split, view, prompt, options)
+    after = _dev_score(candidate, dev_split, view, job, options)
     kept_base = options.keep_best and before is not None and after is not None and after < before
     if kept_base:
         trained.blend(0)
@@ -179,17 +182,15 @@ def _dev_split(dataset: Dataset, options: TrainOptions) -> str | None:
     return None
 
 
-def _dev_score(
-    model: StrPath, split: str | None, view: str, prompt: PromptFile | None, options: TrainOptions
-) -> float | None:
+def _dev_score(model: StrPath, split: str | None, view: str, job: TrainingJob, options: TrainOptions) -> float | None:
     if split is None:
         return None
     system: dict[str, Any] = {"retriever": model, "cache_dir": options.cache_dir}
     if options.kind != "embedder":
         system = {"reranker": model, "top_k": DEV_RERANK_DEPTH}
-    if prompt:
+    if options.kind == "first":
         files = find_model(model, options.trust_remote_code)
-        system["reranker"] = FirstReranker(files, prompt, options.setting("max_length"))
+        system["reranker"] = FirstReranker(files, job.prompt, job.max_length)
     system |= {"view": view, "instruction": options.instruction, "trust_remote_code": options.trust_remote_code}
     system["max_length"] = options.max_length
     return evaluate(Path(options.directory), split=split, sample=options.dev_sample, **system).metrics["ndcg@10"]

@@ -4,6 +4,7 @@ from math import ceil
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.nn.functional import cross_entropy, softplus
 from transformers import Trainer, TrainingArguments
 
@@ -22,9 +23,10 @@ def first_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Setup:
     reranker = FirstReranker(job.base, job.prompt, job.max_length)
     network = reranker.model.network.float()
     # Reading the tools is most of the work, so queries share one reading where they can.
-    can_share = reranker.reads_tools_first and can_read_packed(network)
+    longest_text = reranker.limit + len(reranker.answer(range(WINDOW)))
+    can_share = reranker.reads_tools_first and can_read_packed(network, longest_text)
     windows_in_a_step = ceil(job.batch_size / (_MOST_QUERIES_IN_A_WINDOW if can_share else 1))
-    settings = TrainingArguments(
+    settings = _OnOneDevice(
         **arguments,
         per_device_train_batch_size=1,
         gradient_accumulation_steps=windows_in_a_step,
@@ -42,6 +44,7 @@ def first_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Setup:
             {
                 "answer": torch.tensor(answer),
                 "letters": torch.tensor([reranker.letters[place] for place in order.places]),
+                "barred": torch.tensor([reranker.letters[place] for place in order.barred], dtype=torch.long),
                 "is_better": torch.tensor([[one > other for other in order.worth] for one in order.worth]),
             }
             for order, answer in zip(window.orders, answers, strict=True)
@@ -56,19 +59,30 @@ def first_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Setup:
     return Setup(_FirstTrainer(network, settings, data_collator=tokenized, train_dataset=windows), network, save)
 
 
-def ranknet_loss(scores: torch.Tensor, is_better: torch.Tensor) -> torch.Tensor:
+def ranknet_loss(scores: Tensor, is_better: Tensor) -> Tensor:
     """For scores in the right order. The pair at ranks i and j weighs 1 / (i + j), unless the two are tied."""
     ranks = torch.arange(1, len(scores) + 1, device=scores.device)
     return (softplus(scores - scores[:, None]) / (ranks + ranks[:, None]))[is_better].sum()
 
 
+class _OnOneDevice(TrainingArguments):  # type: ignore[misc]
+    """A packed window cannot be divided among cards."""
+
+    @property
+    def n_gpu(self) -> int:
+        return int(min(1, super().n_gpu))
+
+
 class _FirstTrainer(Trainer):  # type: ignore[misc]
-    def compute_loss(self, model: Any, inputs: dict[str, Any], *_: Any, **__: Any) -> torch.Tensor:
+    def compute_loss(self, model: Any, inputs: dict[str, Any], *_: Any, **__: Any) -> Tensor:
         targets = inputs["targets"]
         logits = model(**inputs["packed"], use_cache=False).logits[0].float()
-        by_query = logits.split([len(target["answer"]) for target in targets])
-        return torch.stack([_loss(own, **target) for own, target in zip(by_query, targets, strict=True)]).mean()
+        lengths = [len(target["answer"]) for target in targets]
+        by_query = logits[-sum(lengths) :].split(lengths)  # Some models return every token's logits.
+        return torch.stack([query_loss(own, **target) for own, target in zip(by_query, targets, strict=True)]).mean()
 
 
-def _loss(logits: torch.Tensor, answer: torch.Tensor, letters: torch.Tensor, is_better: torch.Tensor) -> torch.Tensor:
-    return cross_entropy(logits, answer) + RANKNET_WEIGHT * ranknet_loss(logits[0, letters], is_better)
+def query_loss(logits: Tensor, answer: Tensor, letters: Tensor, barred: Tensor, is_better: Tensor) -> Tensor:
+    """The `barred` letters are neither right nor wrong, so they take no part."""
+    writing_loss = cross_entropy(logits.index_fill(1, barred, -torch.inf), answer)
+    return writing_loss + RANKNET_WEIGHT * ranknet_loss(logits[0, letters], is_better)

@@ -6,13 +6,15 @@ from typing import Any
 import torch
 
 
-def can_read_packed(network: Any) -> bool:
+def can_read_packed(network: Any, longest_text: int) -> bool:
     """A recurrent layer would carry one text into the next, and a sliding one would lose its window."""
-    kinds = getattr(network.config.get_text_config(), "layer_types", None) or []
-    return bool(network.is_backend_compatible()) and set(kinds) <= {"full_attention"}
+    config = network.config.get_text_config()
+    only_attends = set(getattr(config, "layer_types", None) or []) <= {"full_attention", "sliding_attention"}
+    sees_whole_text = (getattr(config, "sliding_window", None) or longest_text) >= longest_text
+    return bool(network.is_backend_compatible()) and only_attends and sees_whole_text
 
 
-def packed(prompts: list[list[int]], answers: list[list[int]]) -> dict[str, torch.Tensor]:
+def packed(prompts: list[list[int]], answers: list[list[int]]) -> dict[str, Any]:
     """A model's inputs, with the prompts' common start held once. It returns the logits for the answers, in turn."""
     columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
     tokens = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
@@ -25,9 +27,13 @@ def packed(prompts: list[list[int]], answers: list[list[int]]) -> dict[str, torc
         positions += range(shared, shared + len(own))
         owners += [number] * len(own)
         predicting += range(len(tokens) - len(answer), len(tokens))
-    inputs = {"input_ids": torch.tensor([tokens]), "logits_to_keep": torch.tensor(predicting)}
-    if len(prompts) == 1:
-        return inputs
+    if len(prompts) == 1:  # Any model can read this.
+        return {"input_ids": torch.tensor([tokens]), "logits_to_keep": len(predicting)}
     owner = torch.tensor(owners)
     sees = ((owner == 0) | (owner == owner[:, None])).tril()
-    return inputs | {"position_ids": torch.tensor([positions]), "attention_mask": sees.float().log()[None, None]}
+    return {
+        "input_ids": torch.tensor([tokens]),
+        "position_ids": torch.tensor([positions]),
+        "attention_mask": torch.where(sees, 0.0, -torch.inf)[None, None],
+        "logits_to_keep": torch.tensor(predicting),
+    }

@@ -14,13 +14,15 @@ _UNRELATED = -1
 
 @dataclass(frozen=True)
 class Order:
-    """How one query ranks a window's tools. Those that are barred to it are left out."""
+    """How one query ranks a window's tools."""
 
     query: str
     places: list[int]
     """Where each tool is in the window, best first."""
     worth: list[tuple[int, float]]
     """The grade and the teacher's score of each, best first."""
+    barred: list[int]
+    """The places of tools that another query brought, and that may serve this one too."""
 
     @property
     def written(self) -> list[int]:
@@ -40,6 +42,7 @@ def draw_windows(job: TrainingJob, queries_each: int) -> Iterator[Window]:
     for _ in range(job.epochs):
         for group in _related_groups(chance.sample(job.examples, len(job.examples)), queries_each):
             own = [_own_tools(example, job.num_negatives, chance) for example in group]
+            # One tool from each query in turn, so that every query has a positive before any has a negative.
             in_turn = filter(None, chain.from_iterable(zip_longest(*own)))
             # Filled up, so that every letter is sometimes the right one.
             tools = list(dict.fromkeys([*in_turn, *chance.sample(known, min(len(known), WINDOW))]))[:WINDOW]
@@ -53,11 +56,13 @@ def _related_groups(examples: list[Example], size: int) -> Iterator[list[Example
     for number, example in enumerate(examples):
         for tool in example.grades:
             wanting[tool].append(number)
+    # Iterators, so that a query which is taken is not looked at again and again.
+    unseen = {tool: iter(numbers) for tool, numbers in wanting.items()}
     left = dict(enumerate(examples))
     while left:
         group: list[Example] = []
         while left and len(group) < size:
-            rivals = (number for member in group for tool in member.negatives for number in wanting[tool])
+            rivals = (number for member in group for tool in member.negatives for number in unseen.get(tool, ()))
             rival = next((number for number in rivals if number in left), None)
             group.append(left.popitem()[1] if rival is None else left.pop(rival))
         yield group
@@ -76,4 +81,5 @@ def _order(example: Example, tools: list[str], instruction: bool) -> Order:
         if tool in example.grades or tool not in example.barred
     }
     places = sorted(worth, key=worth.__getitem__, reverse=True)
-    return Order(example.query.model_input(instruction), places, [worth[place] for place in places])
+    barred = [place for place in range(len(tools)) if place not in worth]
+    return Order(example.query.model_input(instruction), places, [worth[place] for place in places], barred)

@@ -69,14 +69,10 @@ class FirstReranker:
     def fitted_prompts(self, queries: Sequence[str], documents: Sequence[str]) -> list[list[int]]:
         """The tokens of each query's prompt, with the longest candidates cut, alike in all, until every one fits."""
         texts = [" ".join(document.split()[:_WORDS_PER_CANDIDATE]) for document in documents]
-
-        def prompts(texts: list[str]) -> list[list[int]]:
-            return [self.model.tokens(self._text(query, texts)) for query in queries]
-
-        if max(map(len, fitted := prompts(texts))) <= self.limit:
+        if max(map(len, fitted := self._prompts(queries, texts))) <= self.limit:
             return fitted
         queries = [self._cut(query, self.limit // 4) for query in queries]
-        lengths, fitted = [len(self.model.tokens(text)) for text in texts], prompts(texts)
+        lengths, fitted = [len(self.model.tokens(text)) for text in texts], self._prompts(queries, texts)
         cap = max(lengths)
         while (excess := max(map(len, fitted)) - self.limit) > 0:
             room = sum(min(length, cap) for length in lengths) - excess
@@ -87,7 +83,7 @@ class FirstReranker:
                     f"The prompt for {max(queries, key=len)[:60]!r} leaves no room for candidates in {self.limit} "
                     "tokens. Choose a model with a longer context, or train it with a greater --max-length."
                 )
-            fitted = prompts([self._cut(text, cap) for text in texts])
+            fitted = self._prompts(queries, [self._cut(text, cap) for text in texts])
         return fitted
 
     @property
@@ -103,6 +99,9 @@ class FirstReranker:
     @cached_property
     def _opening(self) -> str:
         return self._text("query", ["candidate"])
+
+    def _prompts(self, queries: Sequence[str], texts: Sequence[str]) -> list[list[int]]:
+        return [self.model.tokens(self._text(query, texts)) for query in queries]
 
     def _cut(self, text: str, length: int) -> str:
         tokens = self.model.tokens(text)
