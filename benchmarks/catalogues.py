@@ -18,6 +18,15 @@ def converted(name, data, work):
     return folder
 
 
+def mined_mix(data, work):
+    """The training mix without the test set's queries, and with our negatives."""
+    if not (mix := work / "mix").exists():
+        tb.convert([data / name for name in MIX], mix, exclude=converted("toolret", data, work))
+    if not (mix / "negatives" / "mined").exists():
+        tb.mine_negatives(mix, split="train")
+    return mix
+
+
 def read_labels(path):
     """For each query, whether each labelled candidate `serves` it, is `unsure`, or is a `no`."""
     labels = defaultdict(dict)

@@ -11,8 +11,8 @@ import subprocess
 import sys
 from statistics import mean, stdev
 
-from catalogues import converted
-from common import HERE, MIX, MODEL, parser, processor
+from catalogues import converted, mined_mix
+from common import HERE, MODEL, parser, processor
 
 import toolret_beir as tb
 from toolret_beir.core.records import Hit, NegativeRow
@@ -36,14 +36,8 @@ arguments.add_argument("--tuning", action="store_true", help="leave the other si
 options = arguments.parse_args()
 logging.basicConfig(level=logging.WARNING)
 
-work, mix = options.work, options.work / "mix"
+work, mix = options.work, mined_mix(options.data, options.work)
 suite = TUNING if options.tuning else sorted(path.name for path in (options.data / "suite").glob("*/"))
-
-
-def mine():
-    test = converted("toolret", options.data, work)
-    tb.convert([options.data / name for name in MIX], mix, exclude=test)
-    tb.mine_negatives(mix, split="train")
 
 
 def mine_as_peer():
@@ -101,8 +95,6 @@ def spread(values):
     return f"{mean(values):.1f}" + (f" ± {stdev(values):.1f}" if len(values) > 1 else "")
 
 
-if not mix.exists():
-    mine()
 for number, arm in enumerate(options.arms):
     rows = [scores(arm, seed) for seed in ([0] if arm == "untrained" else options.seeds)]
     if number == 0:

@@ -1,0 +1,48 @@
+"""Train a listwise reranker on the training mix, and score it and its base over BM25's top 20 for the dev split.
+
+The mix is the one that training_proof.py keeps in --work, and so is the trained model.
+"""
+
+from functools import cache
+
+from catalogues import mined_mix
+from common import parser, processor
+
+import toolret_beir as tb
+from toolret_beir.models.files import find_model
+from toolret_beir.retrieval.rerankers.first import FirstReranker
+
+BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+arguments = parser(__doc__)
+arguments.add_argument("--limit", type=int, default=2000, help="how many queries to learn from")
+options = arguments.parse_args()
+mix, out = mined_mix(options.data, options.work), options.work / "models" / f"first-{options.limit}"
+
+
+class Remembering:
+    """So that fusion does not cost a second pass."""
+
+    def __init__(self, reranker):
+        self.scores = cache(reranker.score)
+
+    def score(self, query, documents):
+        return self.scores(query, tuple(documents))
+
+
+def scored(name, **settings):
+    path = options.work / "scores" / f"{out.name}-{name}.json"
+    if not path.exists():
+        tb.evaluate(mix, split="dev", view="compact", cutoffs=[10], top_k=20, out=path, **settings)
+    return path
+
+
+if not out.exists():
+    tb.train(mix, out, kind="first", model=BASE, limit=options.limit, dev_sample=1, keep_best=False)
+trained = FirstReranker(find_model(out))
+untrained = FirstReranker(find_model(BASE), trained.prompt, trained.limit + 1)
+results = [scored("bm25")]
+for name, model in {"trained": trained, "untrained": untrained}.items():
+    reranker = Remembering(model)
+    results += [scored(name, reranker=reranker), scored(f"{name}-fused", reranker=reranker, fuse=True)]
+print(f"{processor()}\n\n{tb.compare(results).text()}")
