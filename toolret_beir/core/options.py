@@ -138,5 +138,5 @@ def _show_arguments(public: Any, options: Any) -> None:
 
 def _args_section(declared: dict[str, Option]) -> str:
     entries = (f"{name}: {option.description} {option.flag.in_python}" for name, option in declared.items())
-    lines = (textwrap.fill(entry, 100, initial_indent=" " * 4, subsequent_indent=" " * 8) for entry in entries)
-    return "\n".join(["Args:", *lines])
+    wrapper = textwrap.TextWrapper(100, initial_indent=" " * 4, subsequent_indent=" " * 8, break_on_hyphens=False)
+    return "\n".join(["Args:", *map(wrapper.fill, entries)])
