@@ -3,6 +3,7 @@
 The mix is the one that training_proof.py keeps in --work, and so is the trained model.
 """
 
+import random
 from functools import cache
 
 from catalogues import mined_mix
@@ -30,6 +31,18 @@ class Remembering:
         return self.scores(query, tuple(documents))
 
 
+class Shuffling:
+    """So that copying BM25's order earns nothing."""
+
+    def __init__(self, reranker):
+        self.reranker = reranker
+
+    def score(self, query, documents):
+        order = random.Random(query).sample(range(len(documents)), len(documents))
+        scores = self.reranker.score(query, [documents[place] for place in order])
+        return [score for _, score in sorted(zip(order, scores, strict=True))]
+
+
 def scored(name, **settings):
     path = options.work / "scores" / f"{out.name}-{name}.json"
     if not path.exists():
@@ -41,8 +54,9 @@ if not out.exists():
     tb.train(mix, out, kind="first", model=BASE, limit=options.limit, dev_sample=1, keep_best=False)
 trained = FirstReranker(find_model(out))
 untrained = FirstReranker(find_model(BASE), trained.prompt, trained.limit + 1)
-results = [scored("bm25")]
+in_order, shuffled = [scored("bm25")], []
 for name, model in {"trained": trained, "untrained": untrained}.items():
     reranker = Remembering(model)
-    results += [scored(name, reranker=reranker), scored(f"{name}-fused", reranker=reranker, fuse=True)]
-print(f"{processor()}\n\n{tb.compare(results).text()}")
+    in_order += [scored(name, reranker=reranker), scored(f"{name}-fused", reranker=reranker, fuse=True)]
+    shuffled.append(scored(f"{name}-shuffled", reranker=Shuffling(model), sample=50))
+print(processor(), tb.compare(in_order).text(), tb.compare(shuffled).text(), sep="\n\n")
