@@ -12,8 +12,12 @@ DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 _BASE_URL = re.compile(r"https?://([^/@\s]+@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?([/?]\S*)?$")
 
+LEAST_MAX_LENGTH = 8
+
 CacheDir = Annotated[StrPath | None, Flag("Where results are cached. Default: ~/.cache/toolret-beir.", "DIR")]
-MaxLength = Annotated[int | None, Flag("The most tokens read of a text. Default: the model's, up to 2048.", least=8)]
+MaxLength = Annotated[
+    int | None, Flag("The most tokens read of a text. Default: the model's, up to 2048.", least=LEAST_MAX_LENGTH)
+]
 TrustRemoteCode = Annotated[bool, Flag("Let a model run code of its own.")]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from toolret_beir.core.errors import UsageError
 from toolret_beir.core.options import Flag, Options
-from toolret_beir.models.options import DEFAULT_MODEL, CacheDir, TrustRemoteCode
+from toolret_beir.models.options import DEFAULT_MODEL, LEAST_MAX_LENGTH, CacheDir, TrustRemoteCode
 from toolret_beir.options.shared import Directory, Instruction, ModelView, NegativeSet
 from toolret_beir.support.files import StrPath
 
@@ -73,7 +73,10 @@ class Hyperparameters(Options):
     learning_rate: Annotated[float | None, Flag("Default: 2e-4; for the kind reranker, 2e-5.", least=1e-12)] = None
     max_length: Annotated[
         int | None,
-        Flag("The most tokens read of a text. Default: the model's, up to 2048; for the kind first, 768.", least=8),
+        Flag(
+            "The most tokens read of a text. Default: the model's, up to 2048; for the kind first, 768.",
+            least=LEAST_MAX_LENGTH,
+        ),
     ] = None
     seed: Annotated[int, Flag("The seed of every random choice.", least=0)] = 0
     freeze: Annotated[

@@ -18,7 +18,7 @@ from toolret_beir.dataset.views import view_record
 from toolret_beir.models.files import TRAINING_NOTE, choose_view, find_model
 from toolret_beir.options.training import Hyperparameters, TrainOptions
 from toolret_beir.retrieval.rerankers.cross_encoder import has_scoring_head
-from toolret_beir.retrieval.rerankers.first import FirstReranker, listwise_note, listwise_prompt
+from toolret_beir.retrieval.rerankers.first import FirstReranker, listwise_length, listwise_prompt
 from toolret_beir.steps.evaluating import evaluate
 from toolret_beir.support.files import StrPath, digest, files_under, read_own_json, write_json
 from toolret_beir.support.progress import log
@@ -72,10 +72,6 @@ def train(options: TrainOptions) -> TrainResult:
     dev_split = _dev_split(dataset, options)
     base = find_model(options.setting("model"), options.trust_remote_code)
     view = choose_view(options.view, base, "compact", dataset.manifest.settings_of(name))
-    prompt = None
-    if options.kind == "first":
-        prompt = listwise_prompt(base, options.prompt, "first-training")
-        settings["max_length"] = options.max_length or listwise_note(base).get("max_length", settings["max_length"])
     note = {
         "kind": options.kind,
         **view_record(view),
@@ -83,9 +79,13 @@ def train(options: TrainOptions) -> TrainResult:
         "base_model": base.record(),
         "dataset": dataset.fingerprint(instructions=options.instruction),
         "examples": digest([(example.query.id, example.negatives) for example in examples]),
-    } | settings
-    if prompt:
+    }
+    prompt = None
+    if options.kind == "first":
+        prompt = listwise_prompt(base, options.prompt, "first-training")
         note["prompt"] = prompt.record()
+        settings["max_length"] = listwise_length(base, options.max_length, settings["max_length"])
+    note |= settings
     job = TrainingJob(base, examples, dataset.renderer(view), options.instruction, **settings, prompt=prompt)
 
     from toolret_beir.training.running import fit  # Loads torch.

@@ -16,6 +16,9 @@ def can_read_packed(network: Any, longest_text: int) -> bool:
 
 def packed(prompts: list[list[int]], answers: list[list[int]]) -> dict[str, Any]:
     """A model's inputs, with the prompts' common start held once. It returns the logits for the answers, in turn."""
+    if len(prompts) == 1:  # Any model can read this.
+        [prompt], [answer] = prompts, answers
+        return {"input_ids": torch.tensor([prompt + answer[:-1]]), "logits_to_keep": len(answer)}
     columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
     tokens = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
     shared = len(tokens)
@@ -27,8 +30,6 @@ def packed(prompts: list[list[int]], answers: list[list[int]]) -> dict[str, Any]
         positions += range(shared, shared + len(own))
         owners += [number] * len(own)
         predicting += range(len(tokens) - len(answer), len(tokens))
-    if len(prompts) == 1:  # Any model can read this.
-        return {"input_ids": torch.tensor([tokens]), "logits_to_keep": len(predicting)}
     owner = torch.tensor(owners)
     sees = ((owner == 0) | (owner == owner[:, None])).tril()
     return {

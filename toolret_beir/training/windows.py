@@ -22,7 +22,7 @@ class Order:
     worth: list[tuple[int, float]]
     """The grade and the teacher's score of each, best first."""
     barred: list[int]
-    """The places of tools that another query brought, and that may serve this one too."""
+    """The places of tools that may serve the query, though they are not among its positives."""
 
     @property
     def written(self) -> list[int]:

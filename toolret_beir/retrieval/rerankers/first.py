@@ -43,12 +43,16 @@ def listwise_prompt(model: ModelFiles, path: StrPath | None, packaged: str = "fi
     return PromptFile(packaged, path or listwise_note(model).get("prompt"), query="", candidates=[("A", "")])
 
 
+def listwise_length(model: ModelFiles, asked: int | None, default: int = _LONGEST_PROMPT) -> int:
+    """The most tokens in a prompt, chosen as `listwise_prompt` chooses."""
+    return asked or listwise_note(model).get("max_length") or default
+
+
 class FirstReranker:
     def __init__(self, model: ModelFiles, prompt: PromptFile | None = None, max_length: int | None = None) -> None:
         self.prompt = prompt or listwise_prompt(model, None)
         self.model = LanguageModel(model)
-        wanted = max_length or listwise_note(model).get("max_length") or _LONGEST_PROMPT
-        self.limit = min(self.model.context_length, wanted) - 1
+        self.limit = min(self.model.context_length, listwise_length(model, max_length)) - 1
         self.letters = self._letter_tokens()
 
     def score(self, query: str, documents: Sequence[str]) -> list[float]:
@@ -71,8 +75,11 @@ class FirstReranker:
         texts = [" ".join(document.split()[:_WORDS_PER_CANDIDATE]) for document in documents]
         if max(map(len, fitted := self._prompts(queries, texts))) <= self.limit:
             return fitted
-        queries = [self._cut(query, self.limit // 4) for query in queries]
-        lengths, fitted = [len(self.model.tokens(text)) for text in texts], self._prompts(queries, texts)
+        shortened = [self._cut(query, self.model.tokens(query), self.limit // 4) for query in queries]
+        if shortened != list(queries):
+            queries, fitted = shortened, self._prompts(shortened, texts)
+        tokens = {text: self.model.tokens(text) for text in texts}
+        lengths = [len(tokens[text]) for text in texts]
         cap = max(lengths)
         while (excess := max(map(len, fitted)) - self.limit) > 0:
             room = sum(min(length, cap) for length in lengths) - excess
@@ -83,7 +90,7 @@ class FirstReranker:
                     f"The prompt for {max(queries, key=len)[:60]!r} leaves no room for candidates in {self.limit} "
                     "tokens. Choose a model with a longer context, or train it with a greater --max-length."
                 )
-            fitted = self._prompts(queries, [self._cut(text, cap) for text in texts])
+            fitted = self._prompts(queries, [self._cut(text, tokens[text], cap) for text in texts])
         return fitted
 
     @property
@@ -103,8 +110,7 @@ class FirstReranker:
     def _prompts(self, queries: Sequence[str], texts: Sequence[str]) -> list[list[int]]:
         return [self.model.tokens(self._text(query, texts)) for query in queries]
 
-    def _cut(self, text: str, length: int) -> str:
-        tokens = self.model.tokens(text)
+    def _cut(self, text: str, tokens: list[int], length: int) -> str:
         return text if len(tokens) <= length else self.model.text(tokens[:length])
 
     def _text(self, query: str, texts: Sequence[str]) -> str:
