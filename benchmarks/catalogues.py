@@ -27,6 +27,13 @@ def mined_mix(data, work):
     return mix
 
 
+def evaluated(folder, out, **settings):
+    """The file of the folder's nDCG@10 in the compact view. One that an earlier run left is kept."""
+    if not out.exists():
+        tb.evaluate(folder, view="compact", cutoffs=[10], out=out, **settings)
+    return out
+
+
 def read_labels(path):
     """For each query, whether each labelled candidate `serves` it, is `unsure`, or is a `no`."""
     labels = defaultdict(dict)

@@ -6,7 +6,7 @@ The mix is the one that training_proof.py keeps in --work, and so is the trained
 import random
 from functools import cache
 
-from catalogues import mined_mix
+from catalogues import evaluated, mined_mix
 from common import parser, processor
 
 import toolret_beir as tb
@@ -44,10 +44,7 @@ class Shuffling:
 
 
 def scored(name, **settings):
-    path = options.work / "scores" / f"{out.name}-{name}.json"
-    if not path.exists():
-        tb.evaluate(mix, split="dev", view="compact", cutoffs=[10], top_k=20, out=path, **settings)
-    return path
+    return evaluated(mix, options.work / "scores" / f"{out.name}-{name}.json", split="dev", top_k=20, **settings)
 
 
 if not out.exists():

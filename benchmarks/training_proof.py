@@ -11,7 +11,7 @@ import subprocess
 import sys
 from statistics import mean, stdev
 
-from catalogues import converted, mined_mix
+from catalogues import converted, evaluated, mined_mix
 from common import HERE, MODEL, parser, processor
 
 import toolret_beir as tb
@@ -72,8 +72,7 @@ def systems(model):
 
 
 def scored(name, folder, **settings):
-    if not (path := work / "scores" / f"{name}-{folder.name}.json").exists():
-        tb.evaluate(folder, view="compact", cutoffs=[10], out=path, **settings)
+    path = evaluated(folder, work / "scores" / f"{name}-{folder.name}.json", **settings)
     return 100 * json.loads(path.read_text())["metrics"]["ndcg@10"]
 
 
