@@ -63,6 +63,13 @@ def test_a_reranker_sees_only_the_top_and_gold_is_never_slipped_in(small):
     assert reciprocal_ranks(fuse=True, fusion="rank")[3] == 0.5
 
 
+def test_a_fused_result_is_told_from_a_reranked_one(small):
+    results = [tb.evaluate(small[0], run=small[1], reranker=Adapter(), fuse=fuse) for fuse in (False, True)]
+    assert [result.system.partition("reranked by ")[2] for result in results] == ["Adapter", "Adapter (fused)"]
+    _, *rows = tb.compare(results).cells()
+    assert {row[0]: row[2] for row in rows} == {"1": "Adapter", "2": "Adapter (fused)"}
+
+
 def test_a_reranker_that_miscounts_is_refused(small, monkeypatch):
     monkeypatch.setattr(Adapter, "score", lambda *_: [1.0])
     with pytest.raises(tb.ToolretError, match="1 scores for 4 candidates"):

@@ -57,5 +57,11 @@ class EvaluateResult:
     html: str | None = None
 
     @property
+    def fused(self) -> bool:
+        """Whether the reranker's scores were fused with the first stage's."""
+        return bool(self.settings.get("reranker", {}).get("fuse"))
+
+    @property
     def system(self) -> str:
-        return self.retriever + (f", reranked by {self.reranker}" if self.reranker else "")
+        reranking = f", reranked by {self.reranker}" if self.reranker else ""
+        return self.retriever + reranking + (" (fused)" if self.fused else "")

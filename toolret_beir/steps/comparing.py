@@ -28,6 +28,7 @@ class SystemScore:
     categories: float
     p_value: float | None = None
     """Of the difference from the first row, corrected for the number of rows."""
+    fused: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ class CompareResult:
             instruction = {True: "yes", False: "no", None: ""}[row.instruction]
             scores = [f"{100 * getattr(row, average):.2f}" for average in AVERAGES]
             p_value = "" if row.p_value is None else f"{row.p_value:.4f}"
-            lines.append([row.name, row.retriever, row.reranker or "", row.view or "", instruction, *scores, p_value])
+            reranker = f"{row.reranker} (fused)" if row.fused else row.reranker or ""
+            lines.append([row.name, row.retriever, reranker, row.view or "", instruction, *scores, p_value])
         return lines
 
 
@@ -86,8 +88,10 @@ def compare(options: CompareOptions) -> CompareResult:
     for name, result in named:
         by_query = dict(zip(result.per_query.ids, result.per_query.scores[metric], strict=True))
         scores = [by_query[query_id] for query_id in first.per_query.ids]
-        means = [groups.mean({metric: scores}, kind)[metric] for kind in AVERAGES]
-        row = SystemScore(name, result.retriever, result.reranker, result.view, result.instruction, *means)
+        means = {kind: groups.mean({metric: scores}, kind)[metric] for kind in AVERAGES}
+        row = SystemScore(
+            name, result.retriever, result.reranker, result.view, result.instruction, **means, fused=result.fused
+        )
         systems.append((row, scores))
     (best, best_scores), *others = sorted(systems, key=lambda system: -getattr(system[0], average))
     p_values = holm_corrected([paired_p_value(best_scores, scores, groups.weights(average)) for _, scores in others])
