@@ -11,6 +11,7 @@ import subprocess
 import sys
 from statistics import mean, stdev
 
+import numpy as np
 from catalogues import converted, evaluated, mined_mix
 from common import HERE, MODEL, parser, processor
 
@@ -19,6 +20,7 @@ from toolret_beir.core.records import Hit, NegativeRow
 from toolret_beir.dataset.checks import read_own_folder
 from toolret_beir.dataset.manifest import MANIFEST, SetRecord
 from toolret_beir.dataset.storage import negatives_path
+from toolret_beir.evaluation.significance import paired_p_value
 from toolret_beir.support.files import write_json, write_jsonl
 
 TUNING = ["appbench", "metatool-multi", "nestful", "toolalpaca", "ultratool"]
@@ -73,29 +75,46 @@ def systems(model):
 
 def scored(name, folder, **settings):
     path = evaluated(folder, work / "scores" / f"{name}-{folder.name}.json", **settings)
-    return 100 * json.loads(path.read_text())["metrics"]["ndcg@10"]
+    return json.loads(path.read_text())["per_query"]["scores"]["ndcg@10"]
 
 
 def scores(arm, seed):
+    """For each column, its catalogues, and for each of those, its queries' scores."""
     run = "-".join([options.kind, arm, str(seed), *(f"{key}={value}" for key, value in options.train.items())])
     row = {}
     for system, settings in systems(trained(run, arm, seed)).items():
         if not row:
-            row["Dev"] = scored(f"{run}-{system}", mix, split="dev", **settings | {"sample": None})
+            row["Dev"] = [scored(f"{run}-{system}", mix, split="dev", **settings | {"sample": None})]
         found = {name: scored(f"{run}-{system}", converted(name, options.data, work), **settings) for name in suite}
-        row[f"Five, {system}"] = mean(found[name] for name in TUNING)
+        row[f"Five, {system}"] = [found[name] for name in TUNING]
         if not options.tuning:
-            row[f"Six, {system}"] = mean(found[name] for name in suite if name not in TUNING)
-            row[f"Suite, {system}"] = mean(found.values())
+            row[f"Six, {system}"] = [found[name] for name in suite if name not in TUNING]
+            row[f"Suite, {system}"] = list(found.values())
     return row
 
 
-def spread(values):
+def spread(runs):
+    values = [100 * mean(map(mean, catalogues)) for catalogues in runs]
     return f"{mean(values):.1f}" + (f" ± {stdev(values):.1f}" if len(values) > 1 else "")
 
 
-for number, arm in enumerate(options.arms):
+def p_value(*arms):
+    """`compare`'s test, on each query's mean over the seeds. The catalogues weigh the same."""
+    weights = [1 / len(catalogue) for catalogue in arms[0][0] for _ in catalogue]
+    one, other = (np.mean([np.concatenate(catalogues) for catalogues in runs], axis=0) for runs in arms)
+    return f"{paired_p_value(one, other, weights):.4f}"
+
+
+def print_row(name, cells):
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+columns = {}
+for arm in options.arms:
     rows = [scores(arm, seed) for seed in ([0] if arm == "untrained" else options.seeds)]
-    if number == 0:
+    if not columns:
         print(f"{processor()}\n\n| Negatives | {' | '.join(rows[0])} |\n|---|{'--:|' * len(rows[0])}")
-    print(f"| {arm} | {' | '.join(spread([row[name] for row in rows]) for name in rows[0])} |", flush=True)
+    columns[arm] = [[row[name] for row in rows] for name in rows[0]]
+    print_row(arm, map(spread, columns[arm]))
+if {"ours", "peer"} <= columns.keys():
+    print_row("p, ours against peer", map(p_value, columns["ours"], columns["peer"]))
