@@ -7,11 +7,21 @@ from hypothesis import settings
 import toolret_beir as tb  # Before the Hub's libraries, so that their telemetry is off.
 from tests.helpers import tiny_models
 from tests.helpers.hub_server import HubServer
-from tests.helpers.samples import MIX, SMOLLM, shared
+from tests.helpers.samples import MIX, shared
 from toolret_beir.models.files import find_model
 
 settings.register_profile("seeded", derandomize=True, deadline=None)
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs_model"):
+        try:
+            find_model(*mark.args)
+        except tb.ToolretError as error:
+            if "HTTP 403" not in str(error) and "HTTP 404" not in str(error):
+                raise
+            pytest.skip(f"needs {mark.args[0]}, which the Hub or its mirror does not serve")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -64,17 +74,6 @@ def tiny_reranker(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_chat_model(tmp_path_factory):
     return tiny_models.chat_model(tmp_path_factory.mktemp("tiny"))
-
-
-@pytest.fixture(scope="session")
-def real_chat_model():
-    try:
-        find_model(SMOLLM)
-    except tb.ToolretError as error:
-        if "HTTP 403" not in str(error) and "HTTP 404" not in str(error):
-            raise
-        pytest.skip(f"needs {SMOLLM}, which this mirror of the Hub does not serve")
-    return SMOLLM
 
 
 @pytest.fixture
