@@ -9,6 +9,7 @@ from tests.helpers import tiny_models
 from tests.helpers.hub_server import HubServer
 from tests.helpers.samples import MIX, shared
 from toolret_beir.models.files import find_model
+from toolret_beir.support.retrying import status_of
 
 settings.register_profile("seeded", derandomize=True, deadline=None)
 settings.load_profile("seeded")
@@ -19,7 +20,7 @@ def pytest_runtest_setup(item):
         try:
             find_model(*mark.args)
         except tb.ToolretError as error:
-            if "HTTP 403" not in str(error) and "HTTP 404" not in str(error):
+            if status_of(error.__context__) not in (403, 404):
                 raise
             pytest.skip(f"needs {mark.args[0]}, which the Hub or its mirror does not serve")
 
