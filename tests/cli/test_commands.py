@@ -3,6 +3,9 @@ import json
 import pkgutil
 import re
 import shlex
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from typer.main import get_command
@@ -115,3 +118,12 @@ def test_a_mistake_gets_one_message_and_writes_nothing(tmp_path, monkeypatch, ar
     run = cli(*arguments)
     assert (run.exit_code, run.stdout, list(tmp_path.iterdir())) == (code, "", [])
     assert words in run.stderr
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize("flag", ["--json", "--samples=1", "--help"])
+def test_a_full_standard_output_gets_a_message(built_demo, flag):
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "toolret_beir", "inspect", built_demo, flag]
+        run = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert (run.returncode, run.stderr.count("\n"), "output could not be written" in run.stderr) == (1, 1, True)

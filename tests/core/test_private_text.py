@@ -14,6 +14,10 @@ KEYS = [
     "AK" + "IA" + "Z7" * 8,
     "AI" + "za" + BODY[:35],
     "gl" + "rt-" + BODY,
+    "xa" + "i-" + BODY,
+    "pp" + "lx-" + BODY,
+    "r8" + "_" + BODY,
+    "ya" + "29." + BODY + "_x-Y",
     "SG" + "." + BODY[:22] + "." + (BODY * 2)[:43],
     "123456789" + ":" + BODY[:35],
     "\n\t".join([EDGE.format("BEGIN"), BODY, BODY, EDGE.format("END")]),
@@ -29,6 +33,27 @@ def test_a_key_is_found_whatever_stands_before_it(key):
         assert json.loads(redact(json.dumps({"about": text}, ensure_ascii=False))) == {"about": redact(text)}
 
 
+@pytest.mark.parametrize(
+    "token", ["9f8e7d6c5b4a" + "3928", "qWxZ" + "rTkPLmnBvCdS", "550e8400-e29b-41d4-a716-446655440000"]
+)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "curl -H 'Authorization: Bearer {}'",
+        "authorization: Basic {}",
+        "https://example.org/?api_key={}&page=2",
+        "https://example.org/?q=rain&key={}",
+        "X-API-Key: {}",
+        'call(access_token="{}")',
+        '\\"clientSecret\\": \\"{}\\"',
+        "My API key is {}.",
+        "Cookie: sid={}",
+    ],
+)
+def test_a_token_that_its_text_names_is_a_key(text, token):
+    assert redact(text.format(token)) == text.format("REDACTED")
+
+
 def test_only_the_password_of_an_address_goes():
     assert redact("postgres://ann:" + "plum4711@db.example.org/x") == "postgres://ann:REDACTED@db.example.org/x"
 
@@ -39,9 +64,13 @@ def test_only_the_password_of_an_address_goes():
         "task-" + "0123456789abcdef" * 2,
         "sk-learn " + "task-" * 200_000,
         "postgres://user:password@localhost",
+        "Authorization: Bearer YOUR_ACCESS_TOKEN_1, or api_key=${OPENAI_API_KEY}",
+        "a bearer instrument, token authentication, secret: oauth2-client-credentials, password: required",
+        "the price of token 0x1f9840a85d5af5bf1d1762f925bdaddc4201f984",
+        "token " * 200_000,
         EDGE.format("BEGIN") + "\n...\n" + EDGE.format("END"),
     ],
-    ids=range(4),
+    ids=range(8),
 )
 def test_what_only_looks_like_a_key_is_left(text):
     assert not key_kinds(text)

@@ -9,17 +9,19 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import toolret_beir as tb
+from tests.helpers.endpoint import Endpoint
 from tests.helpers.samples import (
     STOCKS,
     WEATHER,
     apigen_row,
+    cli,
     convert_rows,
     python,
     read_jsonl,
     snapshot,
     write_jsonl,
 )
-from toolret_beir.dataset.transaction import transaction
+from toolret_beir.dataset.transaction import CHECKSUMS, transaction
 
 ROWS = [apigen_row("Will it rain in Oslo?"), apigen_row("What is a share of Acme worth?", STOCKS)]
 DEEP = "[" * 5000 + "]" * 5000
@@ -60,17 +62,108 @@ def test_a_source_is_never_overwritten(folder, source):
 
 
 def test_a_source_may_lie_beside_the_files_of_the_dataset(folder):
-    assert tb.convert(write_jsonl(folder / "logs" / "week.jsonl", ROWS[:1]), folder, splits="train=1").queries == 1
+    assert tb.convert(write_jsonl(folder / "logs" / "week.jsonl", ROWS[:1]), folder, replace=True).queries == 1
     assert read_jsonl(folder / "logs" / "week.jsonl") == ROWS[:1]
 
 
 @on_posix
-def test_a_linked_subfolder_is_written_to_but_nothing_is_removed_from_it(folder, tmp_path):
+def test_nothing_is_written_through_a_linked_subfolder(folder, tmp_path):
     (folder / "qrels").symlink_to(shutil.move(folder / "qrels", tmp_path / "elsewhere"))
-    assert len(convert_rows(tmp_path, ROWS[:1], splits="train=1").labels) == 1
-    with pytest.raises(tb.ToolretError, match="lies outside the folder"):
-        convert_rows(tmp_path, ROWS, splits="test=1")
-    assert tb.inspect(folder).ok
+    before = snapshot(tmp_path / "elsewhere")
+    with pytest.raises(tb.ToolretError, match="qrels is a link"):
+        convert_rows(tmp_path, ROWS[:1], replace=True)
+    assert (snapshot(tmp_path / "elsewhere"), tb.inspect(folder).ok) == (before, True)
+
+
+@on_posix
+@pytest.mark.parametrize(
+    ("staged", "links"),
+    [
+        ({"extra/notes.txt": "theirs"}, {"extra": "home"}),
+        ({"notes.txt": "theirs"}, {"notes.txt": "home"}),
+        ({"notes.txt": "theirs"}, {"notes.txt": "home/notes.txt"}),
+        ({".removals.json": '["../home/notes.txt"]'}, {}),
+        ({".removals.json": '["HOME/notes.txt"]'}, {}),
+        ({".removals.json": '["extra/notes.txt"]'}, {"extra": "home"}),
+        ({".git/hooks/post-merge": "theirs"}, {}),
+        ({}, {".committed": "home"}),
+        ({"other": ""}, {".committed/extra": "home"}),
+        ({"other": ""}, {".toolret-beir.lock": "home/notes.txt"}),
+    ],
+)
+def test_a_folder_from_elsewhere_changes_nothing_outside_it(folder, tmp_path, staged, links):
+    (home := tmp_path / "home").mkdir()
+    (home / "notes.txt").write_text("mine")
+    for name, content in staged.items():
+        (folder / ".committed" / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / ".committed" / name).write_text(content.replace("HOME", str(home)))
+    for name, target in links.items():
+        (folder / name).symlink_to(tmp_path / target)
+    cli("inspect", folder)
+    assert (snapshot(home), (folder / ".git").exists()) == ({"notes.txt": b"mine"}, False)
+
+
+@pytest.mark.parametrize("name", ["../../../escaped", "/escaped"])
+def test_a_name_in_a_manifest_is_no_path(demo, name):
+    (demo / "manifest.json").write_text((demo / "manifest.json").read_text().replace('"mined"', f'"{name}"'))
+    with pytest.raises(tb.ToolretError, match="cannot name a split or a set"):
+        stage(demo)
+
+
+@pytest.mark.parametrize("name", ["qrels/train.tsv", "corpus.jsonl", "queries.jsonl", "manifest.json"])
+def test_an_edit_stops_a_conversion_or_is_backed_up(folder, tmp_path, name):
+    with (folder / name).open("a") as file:
+        file.write("\n")
+    edited = (folder / name).read_bytes()
+    with pytest.raises(tb.ToolretError, match=f"{name} has been edited"):
+        convert_rows(tmp_path, ROWS)
+    assert (folder / name).read_bytes() == edited
+    convert_rows(tmp_path, ROWS, replace=True)
+    assert snapshot(folder / "replaced") == {f"1/{name}": edited}
+
+
+def test_an_edit_stays_known_when_instruct_writes_the_file_back(folder, tmp_path):
+    labels = folder / "qrels" / "train.tsv"
+    labels.write_text(labels.read_text().replace("\t1\n", "\t2\n"))
+    with Endpoint() as endpoint:
+        tb.instruct(folder, model="m", endpoint=endpoint.url, cache_dir=tmp_path / "cache")
+    with pytest.raises(tb.ToolretError, match=r"train\.tsv has been edited"):
+        convert_rows(tmp_path, ROWS)
+    assert "\t2\n" in labels.read_text()
+
+
+def test_edited_negatives_and_staged_files_are_not_overwritten(demo):
+    stage(demo)
+    for path, rerun in [
+        (demo.with_name("staged") / "README.md", stage),
+        (demo / "negatives" / "mined" / "dev.jsonl", tb.mine_negatives),
+    ]:
+        path.write_text(edited := path.read_text() + "\n")
+        with pytest.raises(tb.ToolretError, match=f"{path.name} has been edited"):
+            rerun(demo)
+        assert path.read_text() == edited
+
+
+@pytest.mark.parametrize(
+    ("command", "flag"),
+    [
+        (["export", "--format", "flagembedding"], "--out"),
+        (["evaluate"], "--out"),
+        (["evaluate"], "--save-run"),
+        (["inspect"], "--html"),
+    ],
+)
+def test_an_output_replaces_only_an_earlier_output(tmp_path, command, flag):
+    rows = [{"query": "Will it rain?", "pos": [json.dumps(WEATHER)], "neg": [json.dumps(STOCKS)]}]
+    folder, source = convert_rows(tmp_path, rows, splits="train=1").folder, tmp_path / "rows.jsonl"
+
+    def write(path):
+        return cli(command[0], folder, *command[1:], flag, path)
+
+    assert [write(tmp_path / "output.jsonl").exit_code for _ in range(2)] == [0, 0]
+    assert "is a source" in write(source).stderr
+    grown = write_jsonl(source, rows * 2).read_bytes()
+    assert ("no earlier output" in write(source).stderr, source.read_bytes()) == (True, grown)
 
 
 def test_writers_take_turns_and_leave_no_lock(tmp_path):
@@ -83,7 +176,7 @@ def test_writers_take_turns_and_leave_no_lock(tmp_path):
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(add_one, range(40)))
-    assert snapshot(tmp_path) == {"new/count": b"40"}
+    assert (snapshot(tmp_path).keys(), counter.read_text()) == ({"new/count", f"new/{CHECKSUMS}"}, "40")
 
 
 TERMINATED_WHILE_WRITING = """
@@ -141,7 +234,7 @@ def test_stale_negatives_of_a_source_are_mended_by_converting(tmp_path):
     (folder / "queries.jsonl").write_text((folder / "queries.jsonl").read_text().replace("rain", "snow"))
     with pytest.raises(tb.ToolretError, match="convert those again"):
         stage(folder)
-    assert "negatives/given/train.jsonl" in stage(convert_rows(tmp_path, rows, splits="train=1").folder).files
+    assert "negatives/given/train.jsonl" in stage(convert_rows(tmp_path, rows, replace=True).folder).files
 
 
 def test_a_flood_of_blank_lines_is_refused(tmp_path):

@@ -108,6 +108,6 @@ def test_a_set_or_a_model_of_version_1_keeps_getting_it(tmp_path, tiny_embedder)
     tb.mine_negatives(folder, twins=False)
     assert (exported("compact"), exported("compact-v2")) == ("Mi Da S", "MiDaS")
     assert tb.train(folder, tmp_path / "model", model=tiny_embedder).view == "compact-v1"
-    assert tb.evaluate(folder, retriever=tmp_path / "model", view="compact").view == "compact-v1"
+    assert tb.evaluate(folder, retriever=tmp_path / "model", view="compact", split="train").view == "compact-v1"
     tb.mine_negatives(folder, view="compact-v2", twins=False)
     assert exported("compact") == "MiDaS"

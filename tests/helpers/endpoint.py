@@ -5,6 +5,7 @@ import json
 import threading
 
 from tests.helpers.loopback import LoopbackServer
+from toolret_beir.models.embedding.probes import PROBES
 
 _AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
 
@@ -35,7 +36,10 @@ class Endpoint(LoopbackServer):
 
 
 class EmbeddingServer(LoopbackServer):
-    """Serves a real model, with the replies out of order. It answers with the statuses in `script` while that lasts."""
+    """Serves a real model, with the replies out of order. `script` answers in its place while that lasts.
+
+    The probe texts are not counted as work: a request of them alone always succeeds.
+    """
 
     def __init__(self, model):
         self.model, self.script, self.embedded, self.keys = model, [], [], set()
@@ -44,13 +48,14 @@ class EmbeddingServer(LoopbackServer):
     def respond(self, request):
         texts, key = json.loads(request.body)["input"], request.headers.get("Authorization")
         self.keys.add(key)
-        if self.barrier:
+        work = [text for text in texts if text not in PROBES.texts]
+        if self.barrier and work:
             self.barrier.wait(30)
         with self.lock:
-            if step := self.script.pop(0) if self.script else None:
+            if step := self.script.pop(0) if self.script and work else None:
                 return (step, {"error": f"bad {key}"}, {}) if isinstance(step, int) else (200, step, {})
             if max(map(len, texts)) > self.longest:
                 return 500, {"error": "the input is too large"}, {}
-            self.embedded += texts
+            self.embedded += work
             data = [{"index": at, "embedding": (3 * row).tolist()} for at, row in enumerate(self.model.encode(texts))]
         return 200, {"data": data[::-1]}, {}

@@ -3,6 +3,7 @@
 import importlib.util
 import io
 import json
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -49,6 +50,16 @@ STOCKS = tool("get_quote", "Gives a share price.", "ticker")
 def apigen_row(query, called=WEATHER, offered=(WEATHER, STOCKS), arguments=None):
     answers = [{"name": called["name"], "arguments": arguments or {}}]
     return {"query": query, "answers": json.dumps(answers), "tools": json.dumps(list(offered))}
+
+
+def calling(text, *tools):
+    return {"query": text, "tools": list(tools), "answers": [{"name": each["name"], "arguments": {}} for each in tools]}
+
+
+def sentences(count, seed=0):
+    draw = random.Random(seed)
+    words = ["".join(draw.choices("abcdefghijklmnop", k=6)) for _ in range(2000)]
+    return [" ".join(draw.choices(words, k=12)) for _ in range(count)]
 
 
 def write_jsonl(path, rows):

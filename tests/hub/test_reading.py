@@ -22,7 +22,7 @@ def test_a_repo_is_read_with_its_revision_and_licence(hub, tmp_path):
     found = convert(tmp_path, f"hf://datasets/me/calls@{first}", splits="test=1")
     assert (list(found.answers), found.result.splits) == (["Rain?"], {"test": 1})
     assert (found.result.sources[0].hub, found.result.sources[0].license) == ({"me/calls": first}, "mit")
-    assert list(convert(tmp_path, "hf://datasets/me/calls").answers) == ["Snow?"]
+    assert list(convert(tmp_path, "hf://datasets/me/calls", replace=True).answers) == ["Snow?"]
 
 
 def test_a_known_name_reads_its_pinned_repos(hub, tmp_path):

@@ -1,5 +1,6 @@
 import threading
 
+import numpy as np
 import pytest
 from sentence_transformers import SentenceTransformer
 
@@ -12,7 +13,7 @@ from toolret_beir.models.files import find_model
 from toolret_beir.models.options import ModelOptions
 from toolret_beir.options.recipes import DEMO
 
-TEXTS = [f"Tool number {n} does task {n * n}." for n in range(128)]
+TEXTS = [f"Tool number {n} does task {n * n}." for n in range(124)]
 
 
 @pytest.fixture
@@ -60,14 +61,14 @@ def test_a_failed_run_resumes_and_pays_for_nothing_twice(server, tmp_path, monke
     server.script = [429, 503, None, None, 401]
     with pytest.raises(tb.ToolretError, match=r"bad Bearer \.\.\..*Check the key in OPENAI_API_KEY"):
         embed(server, tmp_path, concurrency=1)
-    assert len(server.embedded) == 64
+    assert len(server.embedded) == 62
     assert embed(server, tmp_path) == pytest.approx(server.model.encode(TEXTS, normalize_embeddings=True), abs=1e-5)
     assert sorted(server.embedded) == sorted(TEXTS)
 
 
 def test_requests_run_side_by_side(server, tmp_path):
     server.barrier = threading.Barrier(4)
-    assert len(embed(server, tmp_path, concurrency=4)) == 128
+    assert len(embed(server, tmp_path, concurrency=4)) == 124
     assert not server.barrier.broken
 
 
@@ -82,10 +83,10 @@ def test_only_the_text_that_is_refused_is_shortened(server, tmp_path, caplog):
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ([400] * 99, "refuses even a short text"),
-        ([{"data": [{"index": 0, "embedding": [1.0]}] * 2}], "`index` does not run from 0 to 1"),
-        ([{"data": [{"index": 0, "embedding": [1.0]}]}], "1 vector for 2 texts"),
-        ([{"data": [{"index": n, "embedding": [0.0]} for n in (0, 1)]}], "all zero"),
+        ([400] * 999, "refuses even a short text"),
+        ([{"data": [{"index": 0, "embedding": [1.0]}] * 3}], "`index` does not run from 0 to 2"),
+        ([{"data": [{"index": 0, "embedding": [1.0]}]}], "1 vector for 3 texts"),
+        ([{"data": [{"index": n, "embedding": [0.0]} for n in (0, 1, 2)]}], "has changed"),
         ([{"data": [{"index": 0, "embedding": [None]}]}], "did not give one vector"),
         ([{"choices": []}], "did not give one vector"),
     ],
@@ -97,11 +98,41 @@ def test_a_wrong_server_gets_a_message_and_nothing_is_cached(server, tmp_path, s
     assert not list(tmp_path.glob("*/*.shard"))
 
 
-def test_another_model_behind_the_same_address_is_noticed_by_its_width(server, tmp_path):
-    embed(server, tmp_path, TEXTS[:1])
-    server.script = [{"data": [{"index": 0, "embedding": [1.0, 2.0]}]}]
-    with pytest.raises(tb.ToolretError, match="cache --prune --model served/model"):
-        embed(server, tmp_path, TEXTS[:2])
+class Altered:
+    def __init__(self, model, change):
+        self.encode = lambda texts: np.array([change(*pair) for pair in zip(texts, model.encode(texts), strict=True)])
+
+
+@pytest.mark.parametrize("change", [lambda _, vector: vector[::-1], lambda _, vector: vector[:8]])
+def test_another_model_behind_the_same_address_gets_a_cache_of_its_own(server, tmp_path, change):
+    first, before = server.model, embed(server, tmp_path)
+    server.model = Altered(first, change)
+    assert embed(server, tmp_path) == pytest.approx(embed(server, tmp_path / "empty"), abs=1e-5)
+    server.model, server.embedded = first, []
+    assert (embed(server, tmp_path).tolist(), server.embedded) == (before.tolist(), [])
+
+
+def test_a_running_retriever_notices_that_the_model_has_changed(server, tmp_path):
+    with tb.Retriever(TEXTS, retriever="m", endpoint=server.url, cache_dir=tmp_path) as retriever:
+        assert retriever.search(TEXTS[7], limit=1)[0].tool == TEXTS[7]
+        server.model = Altered(server.model, lambda _, vector: vector[::-1])
+        with pytest.raises(tb.ToolretError, match="has changed"):
+            retriever.search(TEXTS[7])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda _, vector: vector * 1e-5 + 1, "unrelated texts the same vector"),
+        (lambda _, vector: vector * 0, "vector of zeros"),
+        (lambda text, vector: vector * (text != TEXTS[3]), "vector of zeros for 'Tool number 3 "),
+    ],
+)
+def test_a_broken_model_is_refused(server, tmp_path, change, message):
+    server.model = Altered(server.model, change)
+    with pytest.raises(tb.ToolretError, match=message):
+        embed(server, tmp_path, TEXTS[:5])
+    assert not list(tmp_path.glob("*/*.shard"))
 
 
 def test_a_family_gets_its_prefixes_by_name(server, tmp_path):
@@ -115,7 +146,7 @@ def test_the_judge_may_have_a_server_and_a_key_of_its_own(demo, server, tmp_path
     monkeypatch.setenv("JUDGE_KEY", "two")
     with Endpoint(lambda messages: "no") as judge:
         servers = {"endpoint": server.url, "judge_endpoint": judge.url, "judge_api_key_env": "JUDGE_KEY"}
-        tb.mine_negatives(demo, split="test", model="m", judge="j", cache_dir=tmp_path, **servers)
+        tb.mine_negatives(demo, split="test", set="judged", model="m", judge="j", cache_dir=tmp_path, **servers)
     assert (server.keys, {key for key, _ in judge.seen}) == ({"Bearer one"}, {"Bearer two"})
 
 

@@ -148,3 +148,19 @@ def test_any_cells_survive_any_delimiter(rows, delimiter):
     csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows([("one", "two"), *rows])
     found = read_delimited(io.StringIO(text.getvalue()), Path("a"), lambda cells: None)
     assert [tuple(record.values()) for _, record in found] == rows
+
+
+@pytest.mark.parametrize("large", [lambda: "x" * 2**25 + "!", lambda: ["x" * 2**20] * 40], ids=["a text", "a list"])
+def test_a_parquet_row_is_measured_before_it_is_expanded(tmp_path, large):
+    value = large()
+    rows = [ROWS[0] | {"extra": value[:0]}, ROWS[1] | {"extra": value}]
+    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "rows.parquet", compression="zstd")
+    found = convert(tmp_path, tmp_path / "rows.parquet")
+    assert [(drop["row"], drop["detail"]) for drop in found.dropped] == [(2, "it is larger than 32 MiB")]
+
+
+def test_a_row_group_that_unpacks_to_too_much_is_refused_unread(tmp_path):
+    nothing = pa.ListArray.from_arrays([0, 2**26], pa.nulls(2**26, pa.int8()))
+    pq.write_table(pa.table({"query": ["Rain?"], "extra": nothing}), tmp_path / "rows.parquet")
+    with pytest.raises(tb.ToolretError, match="row group that unpacks to 512 MiB"):
+        convert(tmp_path, tmp_path / "rows.parquet")

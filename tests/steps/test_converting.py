@@ -74,7 +74,7 @@ def test_a_rerun_keeps_current_negatives_and_the_users_files(demo, caplog):
     before = snapshot(demo)
     tb.build("demo", demo)
     assert snapshot(demo) == before
-    tb.convert(DEMO.parent / "apigen.json", demo, splits="train=1")
+    tb.convert(DEMO.parent / "apigen.json", demo, splits="train=1", replace=True, fresh_splits=True)
     assert sorted(path.name for path in demo.glob("qrels/*")) == ["train.tsv"]
     assert (demo / "notes.txt").exists()
     assert "stale" in caplog.text

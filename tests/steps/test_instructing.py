@@ -44,7 +44,7 @@ def test_instructions_are_marked_and_survive_a_rebuild(demo, endpoint, tmp_path)
     before = snapshot(demo)
     assert tb.inspect(demo).ok
     assert not any(b"secret-key" in content or endpoint.url.encode() in content for content in before.values())
-    tb.convert(DEMO.parent / "apigen.json", demo)
+    tb.convert(DEMO.parent / "apigen.json", demo, replace=True)
     tb.build("demo", demo)
     assert snapshot(demo) == before
     tb.push(demo, "me/tools", dry_run=True, stage_dir=tmp_path / "staged")

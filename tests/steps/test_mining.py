@@ -53,12 +53,15 @@ def test_a_warm_run_loads_no_model_and_a_filter_embeds_nothing(demo):
     assert tb.mine_negatives(demo, relative_margin=0.05).embedded == 0
 
 
-def test_mining_one_split_keeps_the_others_only_if_they_match(demo):
+def test_mining_one_split_never_removes_the_others(demo):
     before = snapshot(demo)
     tb.mine_negatives(demo, split="dev")
     assert snapshot(demo) == before
-    tb.mine_negatives(demo, split="dev", num_negatives=3)
-    assert [path.name for path in demo.glob("negatives/mined/*")] == ["dev.jsonl"]
+    with pytest.raises(tb.UsageError, match=r"also has negatives for train, test.*--set NEW_NAME"):
+        tb.mine_negatives(demo, split="dev", num_negatives=3)
+    assert snapshot(demo) == before
+    tb.mine_negatives(demo, split="dev", num_negatives=3, set="trial")
+    assert [path.name for path in demo.glob("negatives/trial/*")] == ["dev.jsonl"]
     assert tb.inspect(demo).ok
 
 

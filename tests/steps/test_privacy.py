@@ -1,10 +1,26 @@
+import html
 import json
 
+import pyarrow.parquet as pq
 import pytest
 
 import toolret_beir as tb
-from tests.helpers.samples import apigen_row, cli, convert, convert_rows, snapshot, write_beir, write_jsonl
+from tests.helpers.endpoint import Endpoint
+from tests.helpers.samples import (
+    STOCKS,
+    WEATHER,
+    apigen_row,
+    cli,
+    convert,
+    convert_rows,
+    read_jsonl,
+    snapshot,
+    tool,
+    write_beir,
+    write_jsonl,
+)
 from toolret_beir.core.ids import query_id
+from toolret_beir.dataset.layouts import LAYOUTS
 
 ROWS = [
     apigen_row("Is it raining?"),
@@ -27,7 +43,7 @@ def test_masking_comes_before_ids_and_leaves_no_trace(tmp_path, caplog):
 
 def test_each_command_says_how_much_is_private_and_where(tmp_path):
     path, out = write_jsonl(tmp_path / "rows.jsonl", ROWS), tmp_path / "out"
-    for run in (cli("convert", path, "--out", out), cli("inspect", out), cli("push", out, "me/data", "--dry-run")):
+    for run in (cli("convert", path, "--out", out), cli("inspect", out)):
         said = " ".join(run.output.split())
         assert run.exit_code == 0
         assert (
@@ -69,13 +85,13 @@ def test_a_sources_own_metadata_goes_up_only_on_request(tmp_path, with_metadata,
         tb.push(folder, "me/data", dry_run=True, keep_metadata="topics")
 
 
-def test_metadata_is_masked_too(tmp_path, with_metadata, caplog):
+def test_metadata_is_masked_too(tmp_path, with_metadata):
     fields = {"asker": ["ann@example.org"], "phone": 4155550132, "year": 2026}
     write_jsonl(with_metadata / "queries.jsonl", [{"_id": "q", "text": "y", "metadata": fields}])
     masked = convert(tmp_path, with_metadata, mask=True).queries["q"]["metadata"]
     assert [masked[field] for field in fields] == [["<EMAIL>"], "<PHONE>", 2026]
-    assert convert(tmp_path, with_metadata).result.private_text == {"email": 1, "phone": 1}
-    assert "was masked, and this one is not" in caplog.text
+    assert convert(tmp_path, with_metadata).queries["q"]["metadata"] == masked
+    assert convert(tmp_path, with_metadata, mask=False).result.private_text == {"email": 1, "phone": 1}
 
 
 def test_the_groups_of_a_split_stay_at_home(tmp_path):
@@ -84,3 +100,80 @@ def test_the_groups_of_a_split_stay_at_home(tmp_path):
     assert [
         "split_groups" in (folder / "queries.jsonl").read_text() for folder in (found.folder, tmp_path / "staged")
     ] == [True, False]
+
+
+TOKEN = "9f8e7d6c5b4a" + "39281706f5e4d3c2b1a0"
+CARD = "4111 1111 1111 1111"
+LOGIN = {"name": "log_in", "description": "Logs in.", "parameters": {"api_key": {"type": "str", "default": TOKEN}}}
+DIAL = {"name": "dial", "description": "Rings.", "parameters": [{"name": "phone", "default": 4155550132}]}
+
+
+def all_text(folder):
+    tables = [str(pq.read_table(path).to_pylist()) for path in folder.rglob("*.parquet")]
+    others = [content.decode() for name, content in snapshot(folder).items() if not name.endswith(".parquet")]
+    return " ".join(tables + others)
+
+
+def with_negatives(tmp_path, query="Will it rain?", positive=WEATHER, name="rows.jsonl"):
+    rows = [{"query": query, "pos": [json.dumps(positive)], "neg": [json.dumps(STOCKS)]}]
+    return convert(tmp_path, write_jsonl(tmp_path / name, rows), splits="train=1", license="mit").folder
+
+
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [
+        ({"query": f"Pay with {CARD}"}, CARD),
+        ({"positive": DIAL}, "4155550132"),
+        ({"name": "ann@example.org.jsonl"}, "ann@example.org"),
+        (None, "ann@example.org"),
+    ],
+    ids=["query", "tool", "file name", "model-written"],
+)
+def test_a_public_push_stops_for_personal_data_wherever_it_stands(tmp_path, hub, place, value):
+    folder = with_negatives(tmp_path, **place or {})
+    if place is None:
+        with Endpoint(lambda _: f"Find a forecast for {value}") as endpoint:
+            tb.instruct(folder, model="m", endpoint=endpoint.url, cache_dir=tmp_path / "cache")
+    with pytest.raises(tb.ToolretError, match=r"(?s)public push would publish.*--personal-data mask") as refusal:
+        tb.push(folder, "me/data")
+    assert (hub.repos, value in str(refusal.value)) == ({}, False)
+    tb.push(folder, "me/data", personal_data="mask", stage_dir=tmp_path / "masked")
+    assert value not in all_text(tmp_path / "masked")
+    assert tb.inspect(tmp_path / "masked").ok
+    assert all(json.loads(row["text"]) for row in read_jsonl(tmp_path / "masked" / "corpus.jsonl"))
+    for number, option in enumerate(({"personal_data": "allow"}, {"private": True})):
+        assert tb.push(folder, f"me/other{number}", stage_dir=tmp_path / "whole", **option).private_text
+        assert value in all_text(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("place", [{"query": f"Use X-API-Key: {TOKEN}"}, {"positive": LOGIN}], ids=["query", "default"])
+def test_a_key_stops_a_push_and_is_redacted_in_an_export(tmp_path, place):
+    folder = with_negatives(tmp_path, **place)
+    with pytest.raises(tb.ToolretError, match="--keys redact"):
+        tb.push(folder, "me/data", dry_run=True)
+    for layout in LAYOUTS:
+        assert tb.export(folder, tmp_path / "rows-out.jsonl", format=layout).redacted == 1
+        exported = (tmp_path / "rows-out.jsonl").read_text()
+        assert (TOKEN in exported, "REDACTED" in exported) == (False, True)
+
+
+def test_an_id_cannot_be_masked(tmp_path):
+    source = write_beir(
+        tmp_path / "source", {"t": "x"}, {"ann@example.org": "y"}, {"test": [("ann@example.org", "t", 1)]}
+    )
+    with pytest.raises(tb.ToolretError, match="'<EMAIL>' looks like a key or personal data"):
+        tb.push(convert(tmp_path, source).folder, "me/data", dry_run=True, personal_data="mask")
+
+
+def test_pages_and_cards_show_nothing_private(tmp_path, tiny_embedder):
+    long = tool("get_quote", "x" * 280 + f" pay {CARD}")  # A value that is cut short would no longer be known.
+    rows = [apigen_row(f"Does dial {'y' * 140} {CARD} log in", long, (long, LOGIN, DIAL)) | {"split": "train"}]
+    folder = convert(tmp_path, write_jsonl(tmp_path / "ann@example.org.jsonl", rows)).folder
+    shown = tmp_path / "shown"
+    tb.inspect(folder, html=shown / "dataset.html")
+    tb.evaluate(folder, html=shown / "mistakes.html")
+    tb.train(folder, tmp_path / "model", model=tiny_embedder, num_negatives=0)
+    (tmp_path / "model" / "README.md").rename(shown / "card.md")
+    text = html.unescape(all_text(shown))
+    assert [value for value in ("4111", "ann@", TOKEN, "4155550132") if value in text] == []
+    assert all(mark in text for mark in ("<CARD>", "<EMAIL>"))

@@ -1,5 +1,4 @@
 import json
-import random
 from collections import Counter
 
 import pytest
@@ -9,9 +8,11 @@ from tests.helpers.samples import (
     STOCKS,
     WEATHER,
     apigen_row,
+    calling,
     cli,
     convert,
     convert_rows,
+    sentences,
     snapshot,
     tool,
     write_beir,
@@ -27,10 +28,6 @@ def dialogue(*turns):
     return {"tools": [WEATHER], "messages": [m for text in turns for m in ({"role": "user", "content": text}, call)]}
 
 
-def calling(text, *tools):
-    return {"query": text, "tools": list(tools), "answers": [{"name": each["name"], "arguments": {}} for each in tools]}
-
-
 def splits_by(found, groups_of_text):
     """The splits that each group has queries in."""
     splits = {}
@@ -38,12 +35,6 @@ def splits_by(found, groups_of_text):
         for group in groups_of_text[text]:
             splits.setdefault(group, set()).add(split)
     return splits
-
-
-def sentences(count, seed=0):
-    draw = random.Random(seed)
-    words = ["".join(draw.choices("abcdefghijklmnop", k=6)) for _ in range(2000)]
-    return [" ".join(draw.choices(words, k=12)) for _ in range(count)]
 
 
 def test_rows_with_one_text_become_one_query_and_the_later_split_wins(tmp_path):
@@ -103,7 +94,7 @@ def test_a_stock_reply_does_not_chain_all_dialogues(tmp_path):
 def test_growing_logs_keep_their_splits_and_near_copies_follow(tmp_path):
     january, february = ([f"{text} for order {n}" for text in sentences(100)] for n in (1, 2))
     before = convert_rows(tmp_path, map(apigen_row, january), splits=HALVES)
-    after = convert_rows(tmp_path, map(apigen_row, january[10:] + february + sentences(20, 5)))
+    after = convert_rows(tmp_path, map(apigen_row, january[10:] + february + sentences(20, 5)), replace=True)
 
     assert [after.splits[text] for text in february] == [before.splits[text] for text in january]
     assert all(after.splits[text] == before.splits[text] for text in january[10:])
@@ -145,17 +136,25 @@ def test_other_shares_apply_to_new_queries_and_say_so(tmp_path, caplog):
     before = convert_rows(tmp_path, rows, splits="train=0.4,dev=0.3,test=0.3")
     after = convert_rows(tmp_path, rows, splits=HALVES)
     assert "--fresh-splits" in caplog.text
-    assert after.result.growth.moved.keys() == {"dev to train", "dev to test"}
-    assert after.result.growth.kept == 200 - before.result.splits["dev"]
+    assert after.splits == before.splits
+    assert convert_rows(tmp_path, rows, splits="train=1").splits == before.splits
 
 
-def test_a_damaged_folder_is_mended_with_a_warning(tmp_path, caplog):
-    rows = list(map(apigen_row, sentences(20)))
-    whole = snapshot(convert_rows(tmp_path, rows, splits=HALVES).folder)
+def test_a_damaged_folder_is_mended_with_its_splits(tmp_path):
+    rows = list(map(apigen_row, sentences(40)))
+    convert_rows(tmp_path, rows, splits=HALVES)
+    whole = snapshot(convert_rows(tmp_path, rows, splits="train=1").folder)
     (tmp_path / "out/qrels/test.tsv").unlink()
+    with pytest.raises(tb.ToolretError, match=r"damaged or missing.*--replace"):
+        convert_rows(tmp_path, rows)
     (tmp_path / "out/corpus.jsonl").write_text("{")
-    assert snapshot(convert_rows(tmp_path, rows).folder) == whole
-    assert caplog.text.count("may not keep their splits") == 2
+    assert snapshot(convert_rows(tmp_path, rows, replace=True).folder) == whole | {"replaced/1/corpus.jsonl": b"{"}
+    for name in ("qrels/test.tsv", "queries.jsonl"):
+        (tmp_path / "out" / name).unlink()
+    with pytest.raises(
+        tb.ToolretError, match=r"test\.tsv is damaged or missing, so its queries could end up in training"
+    ):
+        convert_rows(tmp_path, rows, replace=True)
 
 
 def test_model_written_queries_keep_their_splits(tmp_path):
@@ -163,9 +162,12 @@ def test_model_written_queries_keep_their_splits(tmp_path):
     first = convert_rows(tmp_path, [apigen_row("Rain?")], splits=HALVES)
     write_jsonl(first.folder / "model-written.jsonl", [row | {"subject": next(iter(first.tools))} for row in written])
     before = convert_rows(tmp_path, [apigen_row("Rain?")])
-    after = convert_rows(tmp_path, [apigen_row(f"{text} for order 2") for text in sentences(30, 2)])
+    after = convert_rows(tmp_path, [apigen_row(f"{text} for order 2") for text in sentences(30, 2)], replace=True)
     for row in written:
-        assert before.splits[row["text"]] == after.splits[row["text"]] == after.splits[row["text"][:-1] + "2"]
+        split = before.splits[row["text"]]
+        assert after.splits[row["text"][:-1] + "2"] == split
+        assert after.splits[row["text"]] == {"train": "train", "test": "test_model_written"}[split]
+    assert set(before.splits.values()) == {"train", "test"}
 
 
 @pytest.mark.parametrize(
@@ -269,7 +271,7 @@ def test_a_user_stays_held_out_after_their_old_rows_are_gone(tmp_path, column):
     def week(number, users):
         asked = {text: [users[n % len(users)]] for n, text in enumerate(sentences(120, number))}
         rows = [apigen_row(text) | {"user_id": user, "meta": {"user": user}} for text, [user] in asked.items()]
-        return splits_by(convert_rows(tmp_path, rows, split_by=column, splits=HALVES), asked)
+        return splits_by(convert_rows(tmp_path, rows, split_by=column, splits=HALVES, replace=True), asked)
 
     first = week(1, [f"ann{n}@example.org" for n in range(12)])
     second = week(2, [f"ann{n}@example.org" for n in range(6, 30)])

@@ -1,4 +1,6 @@
 import json
+import re
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -8,8 +10,10 @@ from sentence_transformers import CrossEncoder, SentenceTransformer
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 import toolret_beir as tb
-from tests.helpers.samples import MINILM, Converted, cli, convert_rows, read_jsonl, snapshot
+from tests.helpers.samples import MINILM, Converted, apigen_row, cli, convert_rows, read_jsonl, snapshot
+from toolret_beir.dataset.transaction import CHECKSUMS
 from toolret_beir.models.embedding.embedder import Embedder
+from toolret_beir.models.files import find_model
 from toolret_beir.training import running
 from toolret_beir.training.contrastive import HIDDEN, NEGATIVE, POSITIVE, MaskedContrastiveLoss
 from toolret_beir.training.embedder import PooledTools
@@ -143,14 +147,17 @@ def test_training_again_replaces_only_the_model(built_demo, tiny_embedder, tiny_
     if not lists_its_files:
         note = json.loads((out / "toolret_beir.json").read_text())
         del note["files"]
-        (out / "README.md").unlink()  # Such a model had no card.
+        for name in ("README.md", "learned-queries.json", CHECKSUMS):  # Such a model had none of these.
+            (out / name).unlink()
         (out / "toolret_beir.json").write_text(json.dumps(note))
     own = {"notes.txt": b"First try.", "scores.json": b"{}"}
     for name, content in own.items():
         (out / name).write_bytes(content)
-    tb.train(built_demo, out, model=tiny_reranker, kind="reranker", limit=4)
-    saved = {"toolret_beir.json", *json.loads((out / "toolret_beir.json").read_text())["files"]}
-    assert {name: content for name, content in snapshot(out).items() if name not in saved} == own
+    tb.train(built_demo, out, model=tiny_reranker, kind="reranker", limit=4, keep_best=False)
+    saved = {CHECKSUMS, "toolret_beir.json", *json.loads((out / "toolret_beir.json").read_text())["files"]}
+    others = {name: content for name, content in snapshot(out).items() if name not in saved}
+    assert {name: content for name, content in others.items() if not name.startswith("replaced/")} == own
+    assert ("replaced/1/model.safetensors" in others) != lists_its_files  # With no checksums, edits cannot be told.
 
 
 def test_there_is_no_dev_score_on_the_training_queries(built_demo, tiny_embedder, tmp_path, caplog):
@@ -177,15 +184,45 @@ def test_a_blend_goes_that_share_of_the_way(built_demo, tiny_embedder, tmp_path)
     assert (part - whole / 4).abs().max() < 1e-6 < 1e-3 < whole.abs().max()
 
 
+RUINOUS = ["--limit", 4, "--batch-size", 2, "--learning-rate", 0.1, "--blend", 1]
+
+
 @pytest.mark.parametrize("keep_best", [True, False])
-def test_weights_that_lower_the_dev_score_are_turned_down(built_demo, tiny_embedder, tmp_path, monkeypatch, keep_best):
-    scores, out = iter([0.5, 0.4]), tmp_path / "model"
-    monkeypatch.setattr("toolret_beir.steps.training._dev_score", lambda *_: next(scores))
-    flags = ["--limit", 4, "--batch-size", 2, "--keep-best" if keep_best else "--no-keep-best"]
-    said = cli("train", built_demo, "--out", out, "--model", tiny_embedder, *flags).stdout
-    assert "50.00 before, 40.00 after" in said
-    assert weights_of(out).equal(weights_of(tiny_embedder)) == keep_best
+def test_weights_that_lower_the_dev_score_are_turned_down(built_demo, tmp_path, keep_best):
+    flags = [*RUINOUS, "--keep-best" if keep_best else "--no-keep-best"]
+    said = cli("train", built_demo, "--out", out := tmp_path / "model", *flags).stdout
+    before, after = map(float, re.search(r"([\d.]+) before, ([\d.]+) after", said).groups())
+    assert before > after
+    assert weights_of(out).equal(weights_of(find_model(MINILM).folder)) == keep_best
     assert ["lowered the" in text for text in (said, (out / "README.md").read_text())] == [keep_best] * 2
+    assert bool(find_model(out).learned_queries) != keep_best
+
+
+def test_a_model_is_not_replaced_by_a_worse_one_or_by_one_of_unknown_worth(built_demo, tiny_embedder, tmp_path):
+    good = tb.train(built_demo, out := tmp_path / "model", **BRIEFLY)
+    before = snapshot(out)
+    worse = tb.train(built_demo, out, model=tiny_embedder, limit=4)
+    assert (worse.kept_previous, worse.dev_after, worse.dev_trained < good.dev_after) == (True, good.dev_after, True)
+    without_dev = convert_rows(tmp_path, [apigen_row("Rain?")], splits="train=1").folder
+    for folder, kind, obstacle in [
+        (without_dev, "embedder", "no dev score"),
+        (built_demo, "reranker", "kind embedder"),
+    ]:
+        with pytest.raises(tb.UsageError, match=f"{obstacle}.*--no-keep-best"):
+            tb.train(folder, out, model=tiny_embedder, kind=kind, num_negatives=int(kind == "reranker"))
+    assert snapshot(out) == before
+    (out / "config.json").write_text((out / "config.json").read_text() + "\n")
+    with pytest.raises(tb.ToolretError, match=r"config\.json has been edited"):
+        tb.train(built_demo, out, model=tiny_embedder, **BRIEFLY)
+
+
+def test_a_second_run_into_one_folder_waits_its_turn(built_demo, tiny_embedder, tmp_path, caplog):
+    caplog.set_level("INFO", "toolret_beir")
+    with ThreadPoolExecutor(2) as pool:
+        runs = [pool.submit(tb.train, built_demo, tmp_path / "model", model=tiny_embedder, **BRIEFLY) for _ in range(2)]
+    assert [(run.result().steps, run.result().resumed_at) for run in runs] == [(2, 0)] * 2
+    assert "Waiting for another run" in caplog.text
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
 @pytest.mark.parametrize("kind", ["embedder", "reranker", "first"])

@@ -1,5 +1,6 @@
 """The `toolret-beir` command."""
 
+import os
 import signal
 import sys
 from typing import Annotated
@@ -53,4 +54,13 @@ def _root(
 def main() -> None:
     # Left alone, SIGTERM ends the process on the spot, and its temporary files stay.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
-    app(prog_name="toolret-beir")
+    try:
+        try:
+            app(prog_name="toolret-beir")
+        finally:
+            sys.stdout.flush()
+    except OSError as error:
+        # Python flushes once more as it exits, and would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        is_unread = isinstance(error, BrokenPipeError)
+        sys.exit(1 if is_unread else f"error: The output could not be written ({error}). Check the free space.")

@@ -12,6 +12,7 @@ from toolret_beir.dataset.earlier import Growth
 from toolret_beir.dataset.privacy import in_words
 from toolret_beir.dataset.storage import DROPPED
 from toolret_beir.evaluation.result import EvaluateResult
+from toolret_beir.evaluation.significance import caution
 from toolret_beir.inspection.result import InspectResult
 from toolret_beir.inspection.samples import Sample
 from toolret_beir.steps.building import BuildResult
@@ -201,6 +202,10 @@ def _evaluated(result: EvaluateResult) -> None:
     if (weight := result.settings.get("reranker", {}).get("weight")) is not None:
         say(f"The reranker's share of the fused score, --reranker-weight: {weight:g}")
     say(f"First-stage recall@{result.settings['top_k']}, a reranker's ceiling: {_percent(result.first_stage_recall)}")
+    if note := caution(deepest[0], result.metrics[deepest[0]], result.queries):
+        say(note)
+    if result.model_written:
+        say(f"{counted(result.model_written, 'query is|queries are')} model-written, and easier than real ones.")
     if result.without_positive:
         say(f"{counted(result.without_positive, 'query has|queries have')} no positive, and cannot be scored.")
     if result.html:
@@ -212,6 +217,8 @@ def _compared(result: CompareResult) -> None:
     header, *rows = result.cells()
     say(f"{result.dataset} ({result.split}), ranked by {result.metric} over {result.average}")
     table(header, rows)
+    if note := caution(f"the best {result.metric}", result.rows[0].queries, result.queries):
+        say(note)
 
 
 @show.register
@@ -235,6 +242,12 @@ def _trained(result: TrainResult) -> None:
         before = "none" if result.dev_before is None else _percent(result.dev_before)
         scored = counted(result.dev_queries, "query")
         say(f"Dev nDCG@10: {before} before, {_percent(result.dev_trained)} after, on {scored}.")
+        if note := caution("the score after", result.dev_trained, result.dev_queries):
+            say(note)
+    if result.kept_previous:
+        theirs = f"{result.out} holds a model that scores {_percent(result.dev_after or 0)}"
+        say(f"{theirs}, and this run did not improve on it, so it stays. To override, rerun with --no-keep-best.")
+        return
     if result.kept_base:
         say("Training lowered the score, so the starting weights are kept. To override, rerun with --no-keep-best.")
     say(f"Saved to {result.out}.")

@@ -73,6 +73,9 @@ def _notices_and_exit_codes() -> Iterator[None]:
         advice = "" if isinstance(error, ToolretError) else ". Check the path, its permissions and the free space."
         print(f"error: {printable(str(error))}{advice}", file=sys.stderr)
         raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
+    except MemoryError:
+        print("error: Out of memory. Give the command more, or less data at once.", file=sys.stderr)
+        raise typer.Exit(1) from None
     finally:
         log.removeHandler(handler)
         log.setLevel(level)

@@ -10,6 +10,7 @@ from toolret_beir.converters.pipeline.source_spec import SourceSpec
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.manifest import ConversionSettings
 from toolret_beir.dataset.splitting import SplitRule
 from toolret_beir.dataset.storage import CORPUS, PUBLISHED_FILE, QUERIES, is_beir_folder, read_folder
 from toolret_beir.hub.names import HUB_PREFIX, is_repo_id
@@ -44,7 +45,7 @@ def open_dataset(reference: StrPath, revision: str | None = None, *, with_negati
         if not folder.exists():
             raise
         raise ToolretError(f"{reference} is not a dataset as it stands; `convert` it first. {error}") from None
-    builder = DatasetBuilder(sources)
+    builder = DatasetBuilder(sources, ConversionSettings())
     builder.split(SplitRule({"test": 1.0}))
     if dropped := sum(drop.turn is None for drop in account(sources[0])):
         log.warning("%s: %s gave nothing. To see why, convert it.", reference, counted(dropped, "row"))

@@ -21,6 +21,11 @@ def query_id(text: str) -> str:
     return "q-" + _digest(normal_text(text))
 
 
+def masked_query_id(identifier: str, masked_text: str) -> str:
+    """A query's id once its text is masked. An id that came from a source stays."""
+    return query_id(masked_text) if CONTENT_ID.fullmatch(identifier) else identifier
+
+
 def group_id(value: str) -> str:
     return "g-" + _digest(value)
 

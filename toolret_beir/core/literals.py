@@ -9,6 +9,9 @@ from typing import Any
 from urllib.parse import unquote
 
 MAX_NESTING = 100
+MAX_RECORD_CHARS = 32 * 2**20
+"""Once references, aliases and compression are expanded."""
+TOO_LARGE = f"it is larger than {MAX_RECORD_CHARS // 2**20} MiB"
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 # Python's parser needs a hundred times its input in memory.
 _MAX_PYTHON_LITERAL = 2**20

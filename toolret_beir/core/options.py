@@ -48,11 +48,11 @@ class Option:
 
     @property
     def is_switch(self) -> bool:
-        return self.parameter.annotation is bool
+        return self.parameter.annotation in (bool, bool | None)
 
     @property
     def switch(self) -> str:
-        return f"--{self.key}/--no-{self.key}" if self.parameter.default is True else f"--{self.key}"
+        return f"--{self.key}" if self.parameter.default is False else f"--{self.key}/--no-{self.key}"
 
     @property
     def description(self) -> str:
@@ -64,7 +64,8 @@ class Option:
         if value is self.parameter.default or callable(value):
             return
         if self.flag.choices:
-            check_choice(f"--{self.key}", value, self.flag.choices)
+            for item in value if self.flag.repeatable and not isinstance(value, str) else [value]:
+                check_choice(f"--{self.key}", item, self.flag.choices)
         if self.flag.least is not None and not value >= self.flag.least:
             raise UsageError(f"--{self.key} must be at least {self.flag.least}, not {value}.")
 

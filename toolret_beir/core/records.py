@@ -12,6 +12,9 @@ from toolret_beir.core.errors import UsageError
 Qrels = dict[str, dict[str, int]]
 """Grades by query id, then by tool id. Queries may share their grades, so those are never changed in place."""
 
+APART = "_model_written"
+"""Ends the name of the split in which held-out, model-written queries are kept apart from real ones."""
+
 LIKELY = 0.5
 """The probability from which a tool is said to be likely to serve a query."""
 
@@ -37,6 +40,16 @@ class Query(Struct, eq=False, kw_only=True, gc=False):
         """Hashes of its values in the column that the dataset is split by."""
         listed = self.metadata.get("split_groups")
         return tuple(map(str, listed)) if isinstance(listed, list | tuple) else ()
+
+    @property
+    def time(self) -> float | None:
+        """When it was first asked, if the dataset is split by time."""
+        seconds = self.metadata.get("split_time")
+        return seconds if isinstance(seconds, int | float) else None
+
+    @property
+    def is_model_written(self) -> bool:
+        return "written_by" in self.metadata
 
     def model_input(self, instruction: bool) -> str:
         """What a model reads: the text, after its instruction if that is wanted and there is one."""
@@ -133,8 +146,17 @@ def split_precedence(split: str) -> tuple[int, str]:
     return {"train": 0, "dev": 1, "validation": 1, "test": 3}.get(split, 2), split
 
 
+def split_level(split: str) -> int:
+    """0 for training, 1 for dev, and 2 for any test set. A split is held out from those of a lower level."""
+    return min(split_precedence(split)[0], 2)
+
+
+def is_held_out(split: str) -> bool:
+    return split_level(split) > 0
+
+
 def is_test_set(split: str) -> bool:
-    return split_precedence(split)[0] >= 2
+    return split_level(split) == 2
 
 
 def parse_pairs(flag: str, pairs: str | Iterable[str], example: str) -> dict[str, str]:

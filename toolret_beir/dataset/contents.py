@@ -11,7 +11,7 @@ import msgspec
 
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.ids import normal_text
-from toolret_beir.core.private_text import redact
+from toolret_beir.core.private_text import hidden
 from toolret_beir.core.records import Qrels, Query, Request, Tool, positives
 from toolret_beir.core.wording import clipped
 from toolret_beir.dataset.manifest import GIVEN_SET, Counts, Manifest
@@ -73,7 +73,7 @@ class Dataset:
             name = self.queries[identifier].text
         else:
             return identifier
-        return f'"{clipped(redact(name), 50)}"'
+        return f'"{clipped(hidden(name), 50)}"'
 
     def renderer(self, view: str) -> Callable[[str], str]:
         """A function from a tool's id to its text in a view, which renders each tool once."""

@@ -2,14 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from statistics import mode
+from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from toolret_beir.core.literals import MAX_RECORD_CHARS
 from toolret_beir.core.records import Hit, NegativeRow, Query
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.storage import read_set
+from toolret_beir.support.files import json_line
 
 Fields = dict[str, Any]
+
+_FIRST_COLUMNS = ("anchor ", "query pos neg", "query_id query positive_passages", "messages positive_messages")
 
 
 @dataclass
@@ -108,7 +113,18 @@ LAYOUTS: dict[str, Callable[[TrainingRows, Query, list[Hit], list[Hit]], Iterato
 }
 
 
-def usual_width(dataset: Dataset, name: str) -> int:
-    """The number of negatives that most of a set's queries have, in any split."""
-    widths = [len(row.negatives) for row in read_set(dataset, name)]
-    return max(1, mode(widths or [1]))
+def is_export(path: Path) -> bool:
+    """Whether a file's first row is in one of our layouts and, as JSON, spelled as we spell it."""
+    with path.open("rb") as file:
+        line = file.readline(MAX_RECORD_CHARS)
+    try:
+        if line.startswith(b"PAR1"):
+            import pyarrow.parquet as pq
+
+            columns = pq.read_schema(path).names
+        else:
+            row = msgspec.json.decode(line, type=Fields)
+            columns = list(row) if json_line(row) == line else []
+    except (ValueError, OSError, RecursionError):
+        return False
+    return " ".join(columns).startswith(_FIRST_COLUMNS)

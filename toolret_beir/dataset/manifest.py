@@ -1,5 +1,6 @@
 """The shape of `manifest.json`."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -77,11 +78,36 @@ class Counts(Struct, kw_only=True):
     splits: dict[str, int] = {}
 
 
+class ExcludedRecord(Struct):
+    name: str
+    fingerprint: str = ""
+
+
+class ConversionSettings(Struct, kw_only=True, omit_defaults=True):
+    """The options of `convert` that the folder remembers."""
+
+    splits: dict[str, float] = {}
+    split_by: str | None = None
+    format: str | None = None
+    column: list[str] = []
+    license: str | None = None
+    strict: bool = False
+    context: str = "turn"
+    ignore_tool: list[str] = []
+    tool_versions: str = "all"
+    mask: bool = False
+    source_splits: bool = True
+    max_per_tool: int | None = None
+    exclude: list[ExcludedRecord] = []
+    sample: int | None = None
+    sample_model: str | None = None
+
+
 class Manifest(Struct, kw_only=True):
     generator: str = "toolret-beir"
     format_version: int = FORMAT_VERSION
     sources: list[SourceRecord] = []
-    settings: dict[str, Any] = {}
+    settings: ConversionSettings = msgspec.field(default_factory=ConversionSettings)
     counts: Counts = msgspec.field(default_factory=Counts)
     changes: dict[str, int] = {}
     """How many records differ from their source, by kind of change."""
@@ -95,27 +121,18 @@ class Manifest(Struct, kw_only=True):
         return self.negatives[name].settings if name in self.negatives else {}
 
 
-class _Named(Struct):
-    name: str
-    revision: str | None = None
-
-
-class _ConversionSettings(Struct):
-    """Settings are open-ended. This class and the next two hold the ones that later steps rely on."""
-
-    splits: dict[str, float] = {}
-    split_by: str | None = None
-    exclude: list[_Named] = []
-
-
 class _MiningSettings(Struct):
+    """Mining's settings are open-ended. This class and the next hold the ones that later steps rely on."""
+
     view: str
     num_negatives: int
     candidates: str
     twins: bool
 
 
-class _MiningModel(_Named, kw_only=True):
+class _MiningModel(Struct, kw_only=True):
+    name: str
+    revision: str | None = None
     query_prompt: str | None
     document_prompt: str | None
 
@@ -143,7 +160,11 @@ def read_manifest(folder: Path) -> Manifest | None:
 
 
 def _with_checked_settings(manifest: Manifest) -> Manifest:
-    msgspec.convert(manifest.settings, _ConversionSettings)
+    mined_splits = (split for record in manifest.negatives.values() for split in record.splits)
+    for name in (*manifest.counts.splits, *manifest.negatives, *mined_splits):
+        # These become paths.
+        if not re.fullmatch(r"\w+", name):
+            raise msgspec.ValidationError(f"{name!r} cannot name a split or a set")
     for record in manifest.negatives.values():
         if record.settings:
             msgspec.convert(record.settings, _MiningSettings)

@@ -1,30 +1,17 @@
-"""The private text in a dataset: keys anywhere, and personal data in its queries."""
+"""The private text in a dataset's queries, which `convert --mask` would replace."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
-
-from toolret_beir.core.literals import strings_in
-from toolret_beir.core.private_text import KINDS, NOT_FOUND, key_kinds, private_spans, redact, with_its_name
+from toolret_beir.core.private_text import KINDS, NOT_FOUND, hidden, map_fields, private_spans, redact
 from toolret_beir.core.records import Place, Query
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 
 _NAMED = 3
-_OUR_BOOKKEEPING = ("sources", "offered", "split_groups", "original_id")
-
-
-@dataclass(frozen=True)
-class KeyHit:
-    file: str
-    id: str
-    kind: str
-
-    def __str__(self) -> str:
-        return f"{self.file} {self.id} ({self.kind})"
+_OUR_BOOKKEEPING = ("sources", "offered", "split_groups", "split_time", "original_id")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,29 +25,23 @@ class PrivateText:
     """One for each value: `key`, `email`, `phone`, `card`, `account` or `ip`."""
 
 
-def find_keys(dataset: Dataset) -> list[KeyHit]:
-    files: dict[str, dict[str, Any]] = {
-        "corpus.jsonl": dataset.tools,
-        "queries.jsonl": dataset.queries,
-        "manifest.json": {"settings": dataset.manifest},
-    }
-    return [
-        KeyHit(file, redact(identifier), kind)
-        for file, records in files.items()
-        for identifier, record in records.items()
-        for kind in key_kinds(" | ".join(strings_in(msgspec.to_builtins(record))))
-    ]
-
-
 def find_private_text(dataset: Dataset) -> Iterator[PrivateText]:
     for query in dataset.queries.values():
-        theirs = [
-            with_its_name(field, value) if isinstance(value, str | int) else value
-            for field, value in query.metadata.items()
-            if field not in _OUR_BOOKKEEPING
-        ]
-        if kinds := tuple(kind for text in (query.text, *strings_in(theirs)) for _, _, kind in private_spans(text)):
+        theirs = {field: value for field, value in query.metadata.items() if field not in _OUR_BOOKKEEPING}
+        texts = [query.text, *_texts_of(theirs)]
+        if kinds := tuple(kind for text in texts for _, _, kind in private_spans(text)):
             yield PrivateText(redact(query.id), _first_place(query), kinds)
+
+
+def _texts_of(fields: dict[str, Any]) -> list[str]:
+    texts = []
+
+    def note(text: str) -> str:
+        texts.append(text)
+        return text
+
+    map_fields(fields, note)
+    return texts
 
 
 def count_kinds(found: list[PrivateText]) -> dict[str, int]:
@@ -82,5 +63,5 @@ def describe(found: list[PrivateText]) -> str:
 def _first_place(query: Query) -> str:
     match query.metadata.get("sources"):
         case [Place(file=file, row=row) | {"file": file, "row": row}, *_]:
-            return redact(f"{file}, row {row}")
-    return redact(f"the query {query.id}")
+            return hidden(f"{file}, row {row}")
+    return hidden(f"the query {query.id}")

@@ -17,10 +17,11 @@ from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset, remedy_for_set
 from toolret_beir.dataset.manifest import MANIFEST, Manifest, read_manifest
 from toolret_beir.dataset.transaction import Transaction, recover
-from toolret_beir.support.files import StrPath, refuse_folder, write_json, write_jsonl
+from toolret_beir.support.files import StrPath, write_json, write_jsonl
 from toolret_beir.support.progress import log
 
 CORPUS, QUERIES, DROPPED, MODEL_WRITTEN = "corpus.jsonl", "queries.jsonl", "dropped.jsonl", "model-written.jsonl"
+HELD_OUT = "held-out.json"
 PUBLISHED_FILE = re.compile(rf"{CORPUS}|{QUERIES}|{MANIFEST}|qrels/[^/]+\.tsv|negatives/\w+/\w+\.jsonl")
 _HIGHEST_GRADE = 2**31 - 1  # What the Hub's tables and trec_eval can hold.
 
@@ -64,16 +65,6 @@ class FolderContents:
 def is_beir_folder(folder: Path) -> bool:
     recover(folder)
     return (folder / CORPUS).is_file() and (folder / QUERIES).is_file()
-
-
-def check_output_file(path: StrPath) -> None:
-    """Before any work is done, refuse a path that is a folder, or a part of a dataset folder."""
-    refuse_folder(Path(path))
-    path = Path(path).resolve()
-    for folder in path.parents[:3]:
-        name = path.relative_to(folder).as_posix()
-        if (PUBLISHED_FILE.fullmatch(name) or name in (DROPPED, MODEL_WRITTEN)) and (folder / CORPUS).is_file():
-            raise UsageError(f"{path} is a file of the dataset {folder}. Choose another name.")
 
 
 def read_folder(folder: Path) -> FolderContents:

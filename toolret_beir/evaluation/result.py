@@ -55,6 +55,10 @@ class EvaluateResult:
     protocol_mean: dict[str, float] = field(default_factory=dict)
     """That mean: the figures to set beside the source's."""
     html: str | None = None
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """A 95% interval for each of `metrics`."""
+    model_written: int = 0
+    """How many of the scored queries a model wrote."""
 
     @property
     def fused(self) -> bool:

@@ -1,8 +1,14 @@
-"""Whether one system really scores higher than another."""
+"""How sure a score is, and whether one system really scores higher than another."""
+
+import math
 
 import numpy as np
 
+from toolret_beir.core.wording import counted
+
 _SHUFFLES, _SHUFFLES_AT_ONCE = 10_000, 100
+_Z = 1.96
+_ENOUGH_QUERIES = 100
 
 
 def paired_p_value(one: list[float], other: list[float], weights: list[float]) -> float:
@@ -24,3 +30,22 @@ def holm_corrected(p_values: list[float]) -> list[float]:
         floor = max(floor, p_values[position] * (len(p_values) - rank))
         corrected[position] = min(1.0, floor)
     return corrected
+
+
+def interval(mean: float, queries: int) -> tuple[float, float]:
+    """Wilson's 95% interval. It suits any score from 0 to 1, and unlike a bootstrap is not a point when all agree."""
+    spread = _Z**2 / queries
+    half = math.sqrt(max(0, spread * mean * (1 - mean) + spread**2 / 4))
+    centre = mean + spread / 2
+    return round(max(0, (centre - half) / (1 + spread)), 6), round(min(1, (centre + half) / (1 + spread)), 6)
+
+
+def caution(metric: str, mean: float, queries: int) -> str:
+    """What to say beside a score on few queries, or nothing if there are enough."""
+    if queries >= _ENOUGH_QUERIES:
+        return ""
+    low, high = interval(mean, queries)
+    return (
+        f"Only {counted(queries, 'query was|queries were')} scored: {metric} could be anywhere from {100 * low:.0f} "
+        f"to {100 * high:.0f} (95% interval)."
+    )

@@ -9,7 +9,8 @@ from toolret_beir.core.records import NegativeRow
 from toolret_beir.dataset.checks import Finding, find_positive_negatives, finding
 from toolret_beir.dataset.compact import tool_description
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.privacy import PrivateText, count_kinds, find_keys, in_words
+from toolret_beir.dataset.outgoing import Screen
+from toolret_beir.dataset.privacy import PrivateText, count_kinds, in_words
 from toolret_beir.dataset.splitting import find_leaks, members_of
 from toolret_beir.dataset.storage import read_set
 
@@ -39,7 +40,8 @@ def find_warnings(dataset: Dataset, private: list[PrivateText]) -> Iterator[Find
     leaks = (f"{held_out} ~ {earlier}" for held_out, earlier in find_leaks(members_of(dataset)).items())
     subject = "held-out query has|held-out queries have"
     yield from finding("leaks", subject, "a copy or near copy in an earlier split", leaks)
-    yield from finding("keys", "row holds|rows hold", "a string shaped like an API key", map(str, find_keys(dataset)))
+    (screen := Screen(hides_keys=False, hides_personal=False)).dataset(dataset)
+    yield from finding("keys", "row holds|rows hold", "a string shaped like an API key", map(str, screen.with_keys()))
     what = f"private text: {in_words(count_kinds(private))}"
     yield from finding("private_text", "query holds|queries hold", what, (query.place for query in private))
 

@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from toolret_beir.core.private_text import redact
+from toolret_beir.core.private_text import hidden
 from toolret_beir.core.records import Hit, NegativeRow, Suspect, Tool, positives, seeded_sample, source_names
 from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.outgoing import Screen
 from toolret_beir.dataset.views import render_tool
 
 _SHOWN_CHARS = 300
@@ -56,7 +57,7 @@ class Sample:
 
 
 def shown_text(tool: Tool) -> str:
-    return redact(render_tool(tool, "compact"))[:_SHOWN_CHARS]
+    return hidden(render_tool(Screen().tool(tool), "compact"))[:_SHOWN_CHARS]
 
 
 def sample_queries(dataset: Dataset, mined: dict[str, NegativeRow], size: int) -> list[Sample]:

@@ -54,7 +54,7 @@ def query_jobs(dataset: Dataset, count: int) -> list[Job]:
                 queries_of[tool_id].append(dataset.queries[query_id])
     jobs = []
     for tool_id, queries in queries_of.items():
-        if len(queries) < count and all("written_by" in query.metadata for query in queries):
+        if len(queries) < count and all(query.is_model_written for query in queries):
             earlier = [query.text for query in queries]
             jobs.append(Job("query", tool_id, [dataset.tools[tool_id]], wanted=count - len(queries), earlier=earlier))
     return jobs

@@ -9,6 +9,7 @@ import numpy as np
 
 from toolret_beir.core.records import Hit, NegativeRow, Suspect, positives
 from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.training_split import TrainingSplit
 from toolret_beir.miners.judge import Judge
 from toolret_beir.miners.rules import MiningRules
 from toolret_beir.miners.selection import SUSPECT_REASONS, Assessment, Candidates, MiningQuery, Selection, Teacher
@@ -76,8 +77,9 @@ class Miner:
     def mine(self, split: str, advance: Callable[[int], None]) -> Iterator[NegativeRow]:
         labelled, judge = self.dataset.answerable(split), self.reviewers.judge
         size = _QUERIES_PER_SLOW_BATCH if judge or self.reviewers.teacher else _QUERIES_PER_BATCH
+        held_out = frozenset(map(self._tool_number.__getitem__, TrainingSplit(self.dataset, split).held_out_tools))
         for start in range(0, len(labelled), size):
-            queries = [self._query(query_id, split) for query_id in labelled[start : start + size]]
+            queries = [self._query(query_id, split, held_out) for query_id in labelled[start : start + size]]
             selections = self._select(queries)
             if judge:
                 # What is asked does not depend on earlier verdicts, so a dry run's count is exact.
@@ -90,12 +92,12 @@ class Miner:
                 yield row
             advance(len(queries))
 
-    def _query(self, query_id: str, split: str) -> MiningQuery:
+    def _query(self, query_id: str, split: str, held_out: frozenset[int]) -> MiningQuery:
         number = self._query_number[query_id]
         tools = [self._tool_number[tool_id] for tool_id in positives(self.dataset.qrels[split][query_id])]
         scores: list[float] = self.ranker.score(number, np.array(tools)).tolist()
         known_positives = sorted({self._tool_number[tool_id] for tool_id in self._known_positives[query_id]})
-        return MiningQuery(query_id, number, tools, scores, known_positives, self._teacher_for(number))
+        return MiningQuery(query_id, number, tools, scores, known_positives, self._teacher_for(number), held_out)
 
     def _teacher_for(self, query: int) -> Teacher | None:
         if (score_pairs := self.reviewers.teacher) is None:

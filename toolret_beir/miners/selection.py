@@ -12,7 +12,16 @@ from toolret_beir.miners.rules import MiningRules
 from toolret_beir.retrieval.ranking import Ranking
 
 SUSPECT_REASONS = ("twin_of_positive", "may_serve", "judge")
-REASONS = ("positive", "rank_window", "score_bounds", "margin", *SUSPECT_REASONS, "twin_of_negative", "teacher")
+REASONS = (
+    "positive",
+    "held_out",
+    "rank_window",
+    "score_bounds",
+    "margin",
+    *SUSPECT_REASONS,
+    "twin_of_negative",
+    "teacher",
+)
 """The rules in the order they apply. A candidate is counted under the first that rejects it."""
 
 Teacher = Callable[[Sequence[int]], list[float]]
@@ -30,6 +39,8 @@ class MiningQuery:
     known_positives: list[int]
     """The positives of this query, and of any with the same text, in every split."""
     teacher: Teacher | None = None
+    held_out: frozenset[int] = frozenset()
+    """The tools that its split must not be trained on."""
     verdicts: dict[int, bool] = field(default_factory=dict)
     """Whether a tool serves the query, for those that the judge has decided."""
 
@@ -145,6 +156,8 @@ class Selection:
         def reason(tool: int, rank: int, score: float) -> str | None:
             if tool in known_positives:
                 return "positive"
+            if tool in self.query.held_out:
+                return "held_out"
             if rank < first_rank:
                 return "rank_window"
             if score > self._ceiling:

@@ -17,7 +17,7 @@ UNLABELLED = "(unknown)"
 
 _LABEL = "model.json"
 _OUR_FOLDER = re.compile(r"[0-9a-f]{32}")
-_OUR_VECTOR_FILE = re.compile(rf"\.?([0-9a-f]{{32}}\.shard|{_LABEL})(\.\w+\.partial)?")
+_OUR_VECTOR_FILE = re.compile(rf"\.?([0-9a-f]{{32}}\.shard|{_LABEL}|probes\.npy)(\.\w+\.partial)?")
 
 
 class _Label(msgspec.Struct):

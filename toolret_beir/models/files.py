@@ -1,6 +1,5 @@
 """A model's files, found and identified without loading it."""
 
-import json
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -11,14 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from toolret_beir.core.errors import ToolretError, UsageError, check_choice, first_line
+from toolret_beir.core.ids import normal_text
+from toolret_beir.core.private_text import mask
 from toolret_beir.dataset.views import VIEWS, as_recorded
 from toolret_beir.hub.names import is_repo_id
+from toolret_beir.models.configs import LEARNED_QUERIES, TRAINING_NOTE, read_config
 from toolret_beir.support.files import StrPath, cache_home, digest, file_sha256, portable_name, replacing
 from toolret_beir.support.progress import without_transformers_bars
 
-TRAINING_NOTE = "toolret_beir.json"
-"""Saved beside a trained model, with the view and the instruction setting that it learned."""
-
+_LEAST_VOCABULARY, _SPARE_TOKENS = 0.8, 128
+"""Some networks have spare rows, for tokens that may be added."""
 _NAME_IN_A_CARD = re.compile(r"^(?:base_model:\s+(?:- )?|- name: |# )(\S+)$", re.MULTILINE)
 _MODEL_FILE = re.compile(r"\.(json|safetensors|bin|txt|model|py|jinja|tiktoken|bpe|codes)$")
 
@@ -32,11 +33,7 @@ class ModelFiles:
     trust_remote_code: bool = False
 
     def config(self, name: str) -> Any:
-        path = self.folder / name
-        try:
-            return json.loads(path.read_bytes()) if path.is_file() else {}
-        except ValueError as error:
-            raise ToolretError(f"{path} is not JSON ({error}). Save or download the model again.") from None
+        return read_config(self.folder / name)
 
     def network_config(self, name: str) -> Any:
         """A file of the transformer, which older models keep in a folder of its own."""
@@ -73,6 +70,14 @@ class ModelFiles:
         self_contained = not self.trust_remote_code and not self.config("adapter_config.json")
         return {"trust_remote_code": self.trust_remote_code, "local_files_only": self_contained}
 
+    @cached_property
+    def learned_queries(self) -> frozenset[str]:
+        """The `learned_hash` of each query that `train` has taught it or its ancestors."""
+        return frozenset(self.config(LEARNED_QUERIES))
+
+    def has_learned(self, text: str) -> bool:
+        return bool(self.learned_queries) and learned_hash(text) in self.learned_queries
+
     def record(self) -> dict[str, Any]:
         return {"name": self.name, "revision": self.revision, "fingerprint": self.fingerprint}
 
@@ -99,10 +104,19 @@ class ModelFiles:
         from transformers.models.auto.modeling_auto import MODEL_MAPPING_NAMES
 
         kind = str(config.get("model_type"))
-        return not own.endswith(f"_{kind.replace('-', '_')}.{MODEL_MAPPING_NAMES.get(kind)}")
+        return not str(own).endswith(f"_{kind.replace('-', '_')}.{MODEL_MAPPING_NAMES.get(kind)}")
 
-    def require_weights_for(self, network: Any, *, unused: str | None = None) -> None:
-        """transformers makes up the weights that a checkpoint lacks, which would give a plausible and false score."""
+    def take_in(self, network: Any, tokenizer: Any, *, unused: str | None = None) -> None:
+        """Check a network that has just been loaded, and free it from its files, which may change or go.
+
+        transformers makes up the weights and the vocabulary that a folder lacks, and gives a plausible, false score.
+        """
+        rows = getattr(network.config.get_text_config(), "vocab_size", None) or 0
+        if len(tokenizer) < _LEAST_VOCABULARY * rows - _SPARE_TOKENS:
+            raise ToolretError(
+                f"The tokenizer of {self.name} knows {len(tokenizer):,} of its {rows:,} tokens, so any score would be "
+                "false. Its vocabulary file is missing or cut short: save or download the model again."
+            )
         was_read = {name: hasattr(weight, "_is_hf_initialized") for name, weight in network.named_parameters()}
         made_up = [name for name, found in was_read.items() if not found and unused not in name.split(".")]
         # Adapters, and code that reads its own weights, leave no such mark.
@@ -110,6 +124,9 @@ class ModelFiles:
             needs_code = "auto_map" in self.config("config.json") and not self.trust_remote_code
             remedy = "Read its code, then pass --trust-remote-code" if needs_code else "Choose another model"
             raise ToolretError(f"{self.name} holds no weights for {made_up[0]}, so it would score at random. {remedy}.")
+        for weights in (*network.parameters(), *network.buffers()):
+            if weights.device.type == "cpu":
+                weights.data = weights.data.clone()  # As loaded, it is mapped from the file.
 
     @contextmanager
     def loading(self) -> Iterator[None]:
@@ -125,6 +142,11 @@ class ModelFiles:
             raise ToolretError(
                 f"Could not load the model {self.name} ({first_line(error)}). Check its files."
             ) from None
+
+
+def learned_hash(text: str) -> str:
+    """The same for a query before and after `--mask`. Private values are left out, since they could be guessed."""
+    return digest(normal_text(mask(text)[0]).casefold())[:16]
 
 
 def find_model(model: StrPath, trust_remote_code: bool = False) -> ModelFiles:

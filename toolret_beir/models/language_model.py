@@ -22,7 +22,7 @@ class LanguageModel:
             network = AutoModelForCausalLM.from_pretrained(
                 model.folder, dtype="auto" if gpus() else "float32", **options
             )
-            model.require_weights_for(network)
+            model.take_in(network, self.tokenizer)
             self.network = network.to(gpus()[0] if gpus() else "cpu").eval()
         self.context_length: int = getattr(self.network.config.get_text_config(), "max_position_embeddings", 2048)
 

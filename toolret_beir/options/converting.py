@@ -14,10 +14,12 @@ from toolret_beir.converters.pipeline.source_spec import SourceSpec
 from toolret_beir.core.errors import UsageError
 from toolret_beir.core.options import Flag, Options
 from toolret_beir.core.records import check_split_name, parse_pairs, split_precedence
+from toolret_beir.dataset.manifest import ConversionSettings
 from toolret_beir.models.options import DEFAULT_MODEL, CacheDir, EndpointOptions
 from toolret_beir.support.files import StrPath, as_list_of
 
 DEFAULT_SPLITS = "train=0.9,dev=0.05,test=0.05"
+REMEMBERED = ("tools", *(name.replace("_", "-") for name in ConversionSettings.__struct_fields__))
 
 SourceArgument = StrPath | Mapping[str, Any]
 Paths = StrPath | Sequence[StrPath]
@@ -33,21 +35,25 @@ class ReadingOptions(Options):
         Flag("Read one of our columns from their column or dotted path.", "OURS=THEIRS", repeatable=True),
     ] = ()
     tools: Annotated[Paths, Flag("A catalogue of the tools that the sources name.", "FILE", repeatable=True)] = ()
-    context: Annotated[str, Flag("Whether a query holds the user's last 20 turns.", choices=("turn", "history"))] = (
-        "turn"
-    )
+    context: Annotated[
+        str | None, Flag("Whether a query holds the user's last 20 turns. Default: turn.", choices=("turn", "history"))
+    ] = None
     ignore_tool: Annotated[
         str | Sequence[str],
         Flag("Leave out tools with such a name, as in think or 'todo_*'.", "PATTERN", repeatable=True),
     ] = ()
     tool_versions: Annotated[
-        str, Flag("Which definitions to keep of a tool that was edited between logs.", choices=("all", "latest"))
-    ] = "all"
+        str | None,
+        Flag(
+            "Which definitions to keep of a tool that was edited between logs. Default: all.", choices=("all", "latest")
+        ),
+    ] = None
     mask: Annotated[
-        bool, Flag("Replace keys, e-mail and IP addresses, and phone, card and account numbers in queries. Not names.")
-    ] = False
+        bool | None,
+        Flag("Replace keys, e-mail and IP addresses, and phone, card and account numbers in queries. Not names."),
+    ] = None
     license: Annotated[str | None, Flag("The sources' licence, such as apache-2.0, for the card.", "ID")] = None
-    strict: Annotated[bool, Flag("Stop at a bad row, rather than drop and log it.")] = False
+    strict: Annotated[bool | None, Flag("Stop at a bad row, rather than drop and log it.")] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,13 +63,10 @@ class QuerySelection(EndpointOptions):
     exclude: Annotated[Paths, Flag("Drop copies of this dataset's queries.", "DIR", repeatable=True)] = ()
     max_per_tool: Annotated[int | None, Flag("Keep at most this many queries for each tool.", least=1)] = None
     sample: Annotated[int | None, Flag("Keep this many diverse queries, and the whole corpus.", least=1)] = None
-    sample_model: Annotated[str, Flag("The embedding model that a sample is chosen with.", "MODEL")] = DEFAULT_MODEL
+    sample_model: Annotated[
+        str | None, Flag(f"The embedder that chooses a sample. Default: {DEFAULT_MODEL}.", "MODEL")
+    ] = None
     cache_dir: CacheDir = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.endpoint and self.sample is None:
-            raise UsageError("--endpoint serves the model of --sample. Add --sample N, or leave it out.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,14 +75,15 @@ class SplitOptions(Options):
 
     splits: Annotated[
         str | Mapping[str, float] | None,
-        Flag(f"The shares of queries that have no split yet. Default: the folder's, or {DEFAULT_SPLITS}.", "SHARES"),
+        Flag(f"The shares of queries that have no split yet. Default: {DEFAULT_SPLITS}.", "SHARES"),
     ] = None
     split_by: Annotated[
         str | None,
         Flag("Hold out the latest (time), or whole groups: tool, server, or a column such as user_id.", "WHAT"),
     ] = None
-    fresh_splits: Annotated[bool, Flag("Split afresh, though --out already gives its queries their splits.")] = False
-    source_splits: Annotated[bool, Flag("Keep the splits of the sources' qrels, columns and file names.")] = True
+    source_splits: Annotated[
+        bool | None, Flag("Keep the splits of the sources' qrels, columns and file names. Default: on.")
+    ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -105,8 +109,25 @@ class SplitOptions(Options):
             raise UsageError(f"--splits takes a number for each split, as in {DEFAULT_SPLITS}.") from None
 
 
+@dataclass(frozen=True, kw_only=True)
+class RerunOptions(Options):
+    TITLE = "Converting again (the folder remembers the options above)"
+
+    add: Annotated[bool, Flag("Keep what the folder has from other sources. Their files are not needed.")] = False
+    replace: Annotated[bool, Flag("Discard what these sources lack. Files that you edited are backed up.")] = False
+    forget: Annotated[
+        str | Sequence[str], Flag("Turn off an option that the folder remembers.", choices=REMEMBERED, repeatable=True)
+    ] = ()
+    fresh_splits: Annotated[bool, Flag("Split every query afresh, even those that were held out.")] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.add and self.replace:
+            raise UsageError("--add keeps the folder's queries, and --replace discards them. Leave one out.")
+
+
 @dataclass(frozen=True)
-class ConvertOptions(SplitOptions, QuerySelection, ReadingOptions):
+class ConvertOptions(RerunOptions, SplitOptions, QuerySelection, ReadingOptions):
     sources: Annotated[
         SourceArgument | Sequence[SourceArgument],
         Flag(

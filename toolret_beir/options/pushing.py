@@ -27,6 +27,13 @@ class PublishedContents(Options):
     keys: Annotated[
         str, Flag("What to do about strings shaped like API keys.", choices=("stop", "redact", "allow"))
     ] = "stop"
+    personal_data: Annotated[
+        str,
+        Flag(
+            "What to do about e-mail addresses, card numbers and the like. Only a public push stops.",
+            choices=("stop", "mask", "allow"),
+        ),
+    ] = "stop"
     keep_metadata: Annotated[
         str | Sequence[str], Flag("Also send this field of a BEIR source's own metadata.", "FIELD", repeatable=True)
     ] = ()

@@ -49,7 +49,9 @@ class TrainingData(Options):
     limit: Annotated[int | None, Flag("Learn from only this many queries.", least=1)] = None
     dev_split: Annotated[str | None, Flag("The split to score before and after. Default: dev.", "NAME")] = None
     dev_sample: Annotated[int, Flag("The most dev queries to score.", least=1)] = 1000
-    keep_best: Annotated[bool, Flag("If training lowers the dev score, save the starting weights.")] = True
+    keep_best: Annotated[
+        bool, Flag("Keep the starting weights, or the model in --out, if training does worse on dev.")
+    ] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

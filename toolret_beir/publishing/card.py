@@ -11,6 +11,7 @@ from huggingface_hub import CardData, DatasetCard
 from jinja2 import Environment, StrictUndefined
 
 from toolret_beir.core.escaping import markdown_text
+from toolret_beir.core.private_text import hidden
 from toolret_beir.core.wording import clipped
 from toolret_beir.dataset.storage import CORPUS, QUERIES
 from toolret_beir.publishing.licensing import card_license, rights_concerns
@@ -101,7 +102,7 @@ def _sample(row: dict[str, Any]) -> str:
 def _shortened(value: Any) -> Any:
     if isinstance(value, list):
         return value[:1] + ["..."] * (len(value) > 1)
-    return clipped(value, _SAMPLE_CHARACTERS) if isinstance(value, str) else value
+    return clipped(hidden(value), _SAMPLE_CHARACTERS) if isinstance(value, str) else value
 
 
 def _known_sources(names: Iterable[str | None]) -> list[KnownSource]:
@@ -117,7 +118,7 @@ def _inert(value: Any) -> str:
         return value
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
-    return markdown_text(str(value))
+    return markdown_text(hidden(str(value)))
 
 
 def _indented(code: str) -> str:

@@ -4,13 +4,15 @@ from pathlib import Path
 
 import msgspec
 
-from toolret_beir.support.files import files_under, read_own_json, write_json
+from toolret_beir.support.files import file_sha256, files_under, read_own_json, write_json
 
 INVENTORY = ".toolret-beir.json"
 
 
 class Inventory(msgspec.Struct):
     files: list[str]
+    sha256: dict[str, str] = {}
+    """Of each file as it was staged, which shows an edit in a --stage-dir."""
 
 
 def read_inventory(folder: Path) -> list[str]:
@@ -19,4 +21,5 @@ def read_inventory(folder: Path) -> list[str]:
 
 
 def write_inventory(folder: Path) -> None:
-    write_json(folder / INVENTORY, Inventory(files_under(folder)))
+    files = [name for name in files_under(folder) if name != INVENTORY]
+    write_json(folder / INVENTORY, Inventory(files, {name: file_sha256(folder / name) for name in files}))

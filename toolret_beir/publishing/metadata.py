@@ -24,13 +24,15 @@ def withhold_metadata(dataset: Dataset, kept: Sequence[str]) -> list[str]:
     present = {field for records, _ in groups for field in fields_of(records)}
     if missing := [field for field in kept if field not in present]:
         raise UsageError(f"--keep-metadata {missing[0]!r}: no record has it. Fields: {', '.join(sorted(present))}.")
+    for source in dataset.manifest.sources:
+        source.skipped_files = {}  # The reasons quote files that are no part of the dataset.
     withheld: set[str] = set()
     for records, ours in groups:
         for record in records:
             for field in record.metadata.keys() - ours - set(kept):
                 del record.metadata[field]
                 withheld.add(field)
-    if theirs := sorted(withheld - {"split_groups"}):
+    if theirs := sorted(withheld - {"split_groups", "split_time"}):
         names = ", ".join(theirs[:_NAMED]) + ", ..." * (len(theirs) > _NAMED)
         log.warning("The sources' own metadata is left out: %s. To send a field, add --keep-metadata FIELD.", names)
     return theirs

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import msgspec
 import tomli_w
 
 from toolret_beir.core.errors import ToolretError
@@ -25,7 +26,9 @@ def rebuilding_recipe(layout: Layout, repo_id: str) -> str:
     if (mined := manifest.negatives.get(layout.set or "")) and mined.settings:
         recipe["mine-negatives"] = _mining_table(mined, layout)
     renames = [f"{old}={new}" for old, new in layout.renames.items()]
-    lists = {"rename_split": renames or None, "keep_metadata": extra_fields(layout.dataset) or None}
+    lists: dict[str, Any] = {"rename_split": renames or None, "keep_metadata": extra_fields(layout.dataset) or None}
+    lists["keys"] = "redact" if "redacted_records" in manifest.changes else None
+    lists["personal_data"] = "mask" if "masked_records" in manifest.changes else None
     recipe["push"] = _table({"repo": repo_id, "view": layout.view, "set": layout.set} | lists)
     try:
         return tomli_w.dumps(recipe)
@@ -34,9 +37,11 @@ def rebuilding_recipe(layout: Layout, repo_id: str) -> str:
 
 
 def _convert_settings(manifest: Manifest) -> dict[str, Any]:
-    settings = dict(manifest.settings)
-    if "exclude" in settings:
-        settings["exclude"] = [record["name"] for record in settings["exclude"]]
+    settings: dict[str, Any] = msgspec.to_builtins(manifest.settings)
+    settings |= dict.fromkeys(("format", "column"))  # Each source has its own.
+    if not all(source.license for source in manifest.sources):
+        settings["license"] = None
+    settings["exclude"] = list(dict.fromkeys(record.name for record in manifest.settings.exclude)) or None
     if catalogues := [source for source in manifest.sources if source.options.get("tools")]:
         settings["tools"] = list(map(_address, catalogues))
         settings["column"] = catalogues[0].options.get("column", [])

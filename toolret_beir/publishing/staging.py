@@ -8,16 +8,13 @@ from typing import Any
 
 import msgspec
 
-from toolret_beir.core.errors import ToolretError
-from toolret_beir.core.literals import map_strings
-from toolret_beir.core.private_text import key_kinds, redact
 from toolret_beir.core.records import Tool
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.layouts import TrainingRows, usual_width
+from toolret_beir.dataset.layouts import TrainingRows
 from toolret_beir.dataset.manifest import MANIFEST
-from toolret_beir.dataset.privacy import KeyHit
-from toolret_beir.dataset.storage import CORPUS, QUERIES, Record, negatives_path, read_negatives, write_beir
+from toolret_beir.dataset.storage import negatives_path, read_negatives, write_beir
+from toolret_beir.dataset.training_split import TrainingSplit, usual_width
 from toolret_beir.dataset.views import render
 from toolret_beir.support.files import file_sha256, write_json, write_jsonl
 from toolret_beir.support.parquet import row_groups, write_groups
@@ -41,30 +38,15 @@ class Layout:
     samples: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The first row of each config."""
     without_training_rows: int = 0
+    leaking: int = 0
+    """Queries that `training` leaves out because they would give away what is held out."""
 
 
-def redact_records(dataset: Dataset, hits: list[KeyHit]) -> None:
-    """Redact in memory. Every file that goes up is made from these records, and the folder stays as it is."""
-    for records in (dataset.tools, dataset.queries):
-        if keyed := sum(bool(key_kinds(identifier)) for identifier in records):
-            ids = counted(keyed, "id looks like a key|ids look like keys")
-            raise ToolretError(f"{ids}, and ids are never changed. Change them in the source.")
-    for hit in hits:
-        if hit.file == CORPUS:
-            dataset.tools[hit.id] = _redacted(dataset.tools[hit.id])
-        elif hit.file == QUERIES:
-            dataset.queries[hit.id] = _redacted(dataset.queries[hit.id])
-        else:
-            dataset.manifest = _redacted(dataset.manifest)
-    dataset.manifest.changes["redacted_records"] = len({(hit.file, hit.id) for hit in hits})
-
-
-def _redacted(record: Record) -> Record:
-    return msgspec.convert(map_strings(msgspec.to_builtins(record), redact), type(record))
-
-
-def stage(source: Dataset, folder: Path, view: str, name: str | None, renames: dict[str, str]) -> Layout:
-    published = _as_published(source, view, name, renames)
+def stage(
+    source: Dataset, screened: Dataset, folder: Path, view: str, name: str | None, renames: dict[str, str]
+) -> Layout:
+    """All text comes from `screened`. What may be trained on is decided by `source`, which is the folder as it is."""
+    published = _as_published(screened, view, name, renames)
     layout = Layout(published, view, name, renames)
     write_beir(published, folder)
     write_json(folder / MANIFEST, published.manifest)
@@ -76,13 +58,17 @@ def stage(source: Dataset, folder: Path, view: str, name: str | None, renames: d
         advance(1)
         if name is None:
             return layout
-        training = TrainingRows(source, source.renderer(view), usual_width(source, name))
+        training = TrainingRows(screened, screened.renderer(view), usual_width(source, name))
         for split in mined:
             new = renames.get(split, split)
             write_jsonl(negatives_path(folder, name, new), read_negatives(source, name, split))
             stored = map(msgspec.to_builtins, read_negatives(source, name, split))
             _write_table(layout, folder, "negatives", new, stored, _negatives_schema())
-            _write_table(layout, folder, "training", new, training.of("n-tuple", read_negatives(source, name, split)))
+            trainable = TrainingSplit(source, split)
+            rows = training.of("n-tuple", trainable.rows(read_negatives(source, name, split)))
+            _write_table(layout, folder, "training", new, rows)
+            trainable.report()
+            layout.leaking += len(trainable.leaking)
             advance(1)
     layout.without_training_rows = len(training.left_out)
     if training.left_out:
@@ -101,8 +87,6 @@ def _as_published(source: Dataset, view: str, name: str | None, renames: dict[st
     qrels = {renames.get(split, split): labels for split, labels in source.qrels.items()}
     published = replace(source, tools=tools, qrels=qrels, manifest=copy.deepcopy(source.manifest))
     published.recount()
-    for described in published.manifest.sources:
-        described.skipped_files = {}  # The reasons quote files that are no part of the dataset.
     sets = published.manifest.negatives = {name: published.manifest.negatives[name]} if name else {}
     for record in sets.values():
         record.fingerprint = published.fingerprint(instructions=bool(record.settings.get("instruction")))

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import IO
 
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.sources.json_stream import MAX_RECORD_CHARS, TOO_LARGE, Numbered, Unreadable, lines_of
+from toolret_beir.core.literals import MAX_RECORD_CHARS, TOO_LARGE
+from toolret_beir.sources.json_stream import Numbered, Unreadable, lines_of
 
 HeaderGuess = Callable[[list[str]], list[str] | None]
 """Given a row near the top: the row itself if it is a known header, names for it if the file has none, else None."""
@@ -64,15 +65,16 @@ class _Lines:
     def __init__(self, text: IO[str], path: Path) -> None:
         self.lines, self.path = lines_of(text, path, MAX_RECORD_CHARS + 1), path
         self.record: list[str] = []
-        self.ended = False
+        self.size, self.ended = 0, False
 
     def __iter__(self) -> "_Lines":
         return self
 
     def __next__(self) -> str:
         line = next(self.lines, "")
-        if len(line) > MAX_RECORD_CHARS:
-            raise ToolretError(f"{self.path} has a line that cannot be read: {TOO_LARGE}. Remove that line.")
+        self.size = len(line) + self.size * bool(self.record)
+        if self.size > MAX_RECORD_CHARS:
+            raise ToolretError(f"{self.path} has a row that cannot be read: {TOO_LARGE}. Remove that row.")
         if not line:
             self.ended = True
             raise StopIteration

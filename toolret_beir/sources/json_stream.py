@@ -16,10 +16,7 @@ from typing import IO, Any
 import msgspec
 
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.core.literals import MAX_NESTING
-
-MAX_RECORD_CHARS = 32 * 2**20
-TOO_LARGE = f"it is larger than {MAX_RECORD_CHARS // 2**20} MiB"
+from toolret_beir.core.literals import MAX_NESTING, MAX_RECORD_CHARS, TOO_LARGE
 
 Numbered = tuple[int, Any]
 

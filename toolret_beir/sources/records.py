@@ -7,11 +7,12 @@ import re
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 
-from toolret_beir.core.errors import ToolretError, first_line
+from toolret_beir.core.errors import ToolretError
 from toolret_beir.sources.delimited import HeaderGuess, read_delimited
 from toolret_beir.sources.json_stream import Numbered, read_json
+from toolret_beir.sources.parquet_rows import read_parquet
 from toolret_beir.sources.yaml_documents import is_yaml, read_yaml
 
 _NOT_RECORDS = {
@@ -49,7 +50,7 @@ def _records(raw: io.BufferedReader, path: Path, guess_header: HeaderGuess) -> I
     head = stream.read(4096)
     stream.seek(0)
     if head.startswith(b"PAR1"):
-        yield from _read_parquet(stream, path)
+        yield from read_parquet(stream, path)
         return
     for magic, explanation in _NOT_RECORDS.items():
         if head.startswith(magic):
@@ -76,27 +77,3 @@ def _encoding_problem(path: Path, error: UnicodeError) -> str:
     if isinstance(error, UnicodeDecodeError):
         place = f" near {error.object[max(0, error.start - 30) : error.end + 10].decode('utf-8', 'replace')!r}"
     return f"{path} is not UTF-8 or UTF-16 text{place}. Save it again as UTF-8."
-
-
-def _read_parquet(stream: IO[bytes], path: Path) -> Iterator[Numbered]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        batches = pq.ParquetFile(stream).iter_batches(batch_size=256, use_threads=False)
-        rows = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="lossy"))
-        for number, row in enumerate(rows, 1):
-            yield number, {column: _as_json(value) for column, value in row.items()}
-    except (pa.ArrowException, OSError) as error:
-        raise ToolretError(f"{path} is cut short or damaged ({first_line(error)}). Fetch or save it again.") from None
-
-
-def _as_json(value: Any) -> Any:
-    if isinstance(value, dict):
-        # Parquet fills a struct's absent fields with nulls, which would change a tool's text and id.
-        return {str(key): _as_json(item) for key, item in value.items() if item is not None}
-    if isinstance(value, list):
-        return [_as_json(item) for item in value]
-    if isinstance(value, bytes):
-        return value.decode("utf-8")
-    return value if value is None or isinstance(value, str | int | float) else str(value)

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.sources.json_stream import MAX_RECORD_CHARS, TOO_LARGE, Numbered
+from toolret_beir.core.literals import MAX_NESTING, MAX_RECORD_CHARS, TOO_LARGE
+from toolret_beir.sources.json_stream import Numbered
 
-# Aliases let a small file stand for an endless one.
-_MAX_VALUES = 5_000_000
+# The loader needs about 600 bytes for each.
+_MAX_VALUES = 2_000_000
 _JSON_SCALARS = {
     "null": "~|null|Null|NULL|",
     "bool": "true|True|TRUE|false|False|FALSE",
@@ -35,11 +36,12 @@ def read_yaml(text: IO[str], path: Path) -> Iterator[Numbered]:
     loader: Any = type("Loader", (yaml.SafeLoader,), {"yaml_implicit_resolvers": {}})
     for kind, pattern in _JSON_SCALARS.items():
         loader.add_implicit_resolver(f"tag:yaml.org,2002:{kind}", re.compile(f"(?:{pattern})$"), None)
-    content, budget = text.read(MAX_RECORD_CHARS + 1), iter(range(_MAX_VALUES))
+    content = text.read(MAX_RECORD_CHARS + 1)
     try:
         if len(content) > MAX_RECORD_CHARS:
             raise ValueError(TOO_LARGE)
-        documents = [_as_json(document, budget) for document in yaml.load_all(content, loader) if document is not None]
+        _check_expanded_size(content)
+        documents = [_as_json(document) for document in yaml.load_all(content, loader) if document is not None]
     except Exception as error:  # A bad tag raises whatever its constructor happens to.
         problem = "it nests too deep" if isinstance(error, RecursionError) else " ".join(str(error).split())[:300]
         raise NotYaml(f"{path} cannot be read as YAML: {problem}. Fix it, or save it as JSON.") from None
@@ -48,12 +50,37 @@ def read_yaml(text: IO[str], path: Path) -> Iterator[Numbered]:
     )
 
 
-def _as_json(value: Any, budget: Iterator[int]) -> Any:
-    if next(budget, None) is None:
-        raise ValueError(f"its aliases expand to more than {_MAX_VALUES:,} values")
+def _check_expanded_size(content: str) -> None:
+    """Aliases let a small file stand for an endless one, so it is measured before anything is built."""
+    import yaml
+
+    values = characters = 0
+    anchored: dict[str | None, tuple[int, int]] = {}
+    opened: list[tuple[str | None, int, int]] = []
+    for event in yaml.parse(content, yaml.CSafeLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values, characters))
+            values += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, values_before, characters_before = opened.pop()
+            anchored[anchor] = values - values_before, characters - characters_before
+        elif isinstance(event, yaml.NodeEvent):
+            if isinstance(event, yaml.ScalarEvent):
+                anchored[event.anchor] = 1, len(event.value)
+            more_values, more_characters = anchored.get(event.anchor, (1, 0))
+            values, characters = values + more_values, characters + more_characters
+        if len(opened) > 2 * MAX_NESTING:
+            raise RecursionError
+        if values > _MAX_VALUES:
+            raise ValueError(f"with its aliases expanded, it has more than {_MAX_VALUES:,} values")
+        if characters > MAX_RECORD_CHARS:
+            raise ValueError(f"with its aliases expanded, {TOO_LARGE}")
+
+
+def _as_json(value: Any) -> Any:
     if isinstance(value, dict):
-        return {str(key): _as_json(item, budget) for key, item in value.items()}
+        return {str(key): _as_json(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_as_json(item, budget) for item in value]
+        return [_as_json(item) for item in value]
     is_json = value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
     return value if is_json else str(value)

@@ -39,6 +39,8 @@ class CompareResult:
     average: str
     rows: list[SystemScore]
     """Each has its `name`, its means over `queries`, `tasks` and `categories`, and a `p_value` against the first."""
+    queries: int = 0
+    """How many each result was scored on."""
 
     def text(self, format: str = "markdown") -> str:
         """The ranking as a `markdown` or `csv` table."""
@@ -96,7 +98,7 @@ def compare(options: CompareOptions) -> CompareResult:
     (best, best_scores), *others = sorted(systems, key=lambda system: -getattr(system[0], average))
     p_values = holm_corrected([paired_p_value(best_scores, scores, groups.weights(average)) for _, scores in others])
     tested = [replace(row, p_value=p_value) for (row, _), p_value in zip(others, p_values, strict=True)]
-    return CompareResult(first.dataset, first.split, metric, average, [best, *tested])
+    return CompareResult(first.dataset, first.split, metric, average, [best, *tested], first.queries)
 
 
 def _named(result: StrPath | EvaluateResult, number: int) -> tuple[str, EvaluateResult]:

@@ -9,10 +9,12 @@ from toolret_beir.core.options import takes
 from toolret_beir.core.records import NegativeRow, Query, Tool, source_names
 from toolret_beir.dataset.checks import find_errors
 from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.outputs import check_output_file
 from toolret_beir.dataset.privacy import find_private_text
-from toolret_beir.dataset.storage import check_output_file, choose_set, read_folder
+from toolret_beir.dataset.storage import choose_set, read_folder
 from toolret_beir.inspection.findings import find_faulty_negatives, find_warnings
 from toolret_beir.inspection.overlap import find_overlap
+from toolret_beir.inspection.pages import is_page
 from toolret_beir.inspection.pages.dataset import write_dataset_page
 from toolret_beir.inspection.result import InspectResult
 from toolret_beir.inspection.samples import sample_queries
@@ -28,13 +30,13 @@ def inspect(options: InspectOptions) -> InspectResult:
         Its counts, some sample queries and its faults. Faults in the data are returned, not raised.
 
     Raises:
-        UsageError: An option is wrong, or `html` is a file of the dataset.
+        UsageError: An option is wrong, or `html` holds something else.
         ToolretError: The folder cannot be read as BEIR at all.
     """
-    if options.html is not None:
-        check_output_file(options.html)
     folder = read_folder(Path(options.directory)).without_added_splits()
     dataset = folder.as_dataset()
+    if options.html is not None:
+        check_output_file(options.html, is_page, dataset.manifest)
     shown_set = choose_set(dataset, options.set) if options.set else _default_set(dataset)
     shown_rows: dict[str, NegativeRow] = {}
     errors = [*find_errors(folder), *find_faulty_negatives(dataset, shown_set, shown_rows)]

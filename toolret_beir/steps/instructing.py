@@ -8,7 +8,8 @@ from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.options import takes
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.checks import read_own_folder
-from toolret_beir.dataset.model_written import WrittenText, apply_written, read_model_written
+from toolret_beir.dataset.held_out import HeldOut
+from toolret_beir.dataset.model_written import WrittenText, apply_written, excluded_entries, read_model_written
 from toolret_beir.dataset.storage import MODEL_WRITTEN, beir_files, stage_dataset
 from toolret_beir.dataset.transaction import transaction
 from toolret_beir.instructions.jobs import ATTEMPTS, TEMPERATURE, JobRunner, instruction_jobs, query_jobs
@@ -105,10 +106,17 @@ def _store(folder: Path, written: list[WrittenText]) -> list[str]:
         return []
     with transaction(folder) as change:
         dataset = read_own_folder(folder)
-        change.replaces += [*beir_files(dataset.manifest), MODEL_WRITTEN]
-        if unused := apply_written(dataset, written):
+        change.amends += [*beir_files(dataset.manifest), MODEL_WRITTEN]
+        held_out = HeldOut.read(folder)
+        excluded = excluded_entries(dataset, written, held_out)
+        allowed = [entry for place, entry in enumerate(written) if place not in excluded]
+        if unused := len(excluded) + apply_written(dataset, allowed, held_out.departed):
             left_out = counted(unused, "text is|texts are")
-            log.warning("%s only in %s: a copy of a source's query, or a tie between splits.", left_out, MODEL_WRITTEN)
+            log.warning(
+                "%s only in %s: a copy of a real or an excluded query, or a tie between splits.",
+                left_out,
+                MODEL_WRITTEN,
+            )
         dataset.recount()
         stage_dataset(dataset, change)
         write_jsonl(change.staging / MODEL_WRITTEN, dict.fromkeys([*read_model_written(folder), *written]))

@@ -1,7 +1,7 @@
 """The `mine_negatives` function."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.options import takes
 from toolret_beir.core.records import NegativeRow, Query, Tool, split_precedence
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.checks import read_own_folder
-from toolret_beir.dataset.manifest import MANIFEST, SetRecord, read_manifest
+from toolret_beir.dataset.manifest import MANIFEST, Manifest, SetRecord, read_manifest
 from toolret_beir.dataset.storage import negatives_files, negatives_path
-from toolret_beir.dataset.transaction import transaction
+from toolret_beir.dataset.transaction import check_replaceable, transaction
 from toolret_beir.dataset.views import render_tool, view_record
 from toolret_beir.miners.filtering.features import ToolComparer
 from toolret_beir.miners.filtering.filter import FILTER_VERSION, FalseNegativeFilter
@@ -103,16 +103,18 @@ def mine_negatives(options: MineOptions) -> MineResult:
     with _open_judge(options, queries, tools) as judge:
         with Embedder(options.model, options, texts=len(tools) + len(dataset.queries), may_quantise=True) as embedder:
             view = choose_view(options.view, embedder.model, "compact", dataset.manifest.settings_of(options.set))
+            record = SetRecord(
+                fingerprint=dataset.fingerprint(instructions=options.instruction),
+                settings=_recorded_settings(options, view, teacher),
+                model=embedder.record(),
+                judge=judge.record() if judge else None,
+            )
+            if not options.dry_run:
+                _files_to_replace(Path(options.directory), dataset.manifest, options.set, record, splits)
             ranker, false_negatives = _ranker_and_filter(options, embedder, queries, tools, view)
         scorer = _pair_scorer(teacher, options, queries, tools, view) if teacher else None
         reviewers = Reviewers(false_negatives, judge, scorer)
         miner = Miner(dataset, [tool.id for tool in tools], query_ids, ranker, options, reviewers)
-        record = SetRecord(
-            fingerprint=dataset.fingerprint(instructions=options.instruction),
-            settings=_recorded_settings(options, view, teacher),
-            model=embedder.record(),
-            judge=judge.record() if judge else None,
-        )
         with track("Choosing negatives", sum(counts.values())) as advance:
             rows = {split: miner.mine(split, advance) for split in counts}
             if options.dry_run:
@@ -221,17 +223,31 @@ def _store(rows: dict[str, Iterator[NegativeRow]], miner: Miner, folder: Path, n
         # Read again under the lock: another run may have added a set in the meantime.
         manifest = read_manifest(folder) or miner.dataset.manifest
         earlier = manifest.negatives.get(name)
-        change.replaces.append(MANIFEST)
+        change.amends.append(MANIFEST)
+        change.replaces += _files_to_replace(folder, manifest, name, record, rows)
         if earlier and earlier.method() == record.method():
-            change.replaces += negatives_files(name, rows.keys() & earlier.splits)
             record.add_other_splits(earlier)
-        elif earlier:
-            change.replaces += negatives_files(name, earlier.splits)
-            if lost := [split for split in earlier.splits if split not in rows]:
-                log.warning("Removed the negatives of %s from %r: they were mined differently.", ", ".join(lost), name)
         record.splits = dict(sorted(record.splits.items(), key=lambda item: split_precedence(item[0])))
         manifest.negatives[name] = record
         write_json(change.staging / MANIFEST, manifest)
+
+
+def _files_to_replace(
+    folder: Path, manifest: Manifest, name: str, record: SetRecord, splits: Collection[str]
+) -> list[str]:
+    """Refuses a run that would lose negatives that it does not mine anew."""
+    if (earlier := manifest.negatives.get(name)) is None:
+        return []
+    is_alike = earlier.method() == record.method()
+    others = [split for split in earlier.splits if split not in splits and split in manifest.counts.splits]
+    if others and not is_alike:
+        raise UsageError(
+            f"The set {name!r} also has negatives for {', '.join(others)}, from other settings or data, which this run "
+            "would remove. Add --set NEW_NAME to keep both, or leave out --split to mine every split again."
+        )
+    files = negatives_files(name, (split for split in earlier.splits if split not in others))
+    check_replaceable(folder, files, "Add --set NEW_NAME, or move the file away.")
+    return files
 
 
 def _spread(scores: Sequence[float]) -> dict[str, float]:

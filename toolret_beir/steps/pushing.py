@@ -8,12 +8,14 @@ from pathlib import Path
 
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.options import takes
+from toolret_beir.core.private_text import NOT_FOUND
 from toolret_beir.core.records import check_split_name
 from toolret_beir.dataset.checks import find_positive_negatives, read_own_folder
 from toolret_beir.dataset.contents import Dataset, remedy_for_set
-from toolret_beir.dataset.privacy import count_kinds, describe, find_keys, find_private_text
+from toolret_beir.dataset.outgoing import PrivateRecord, Screen
+from toolret_beir.dataset.privacy import in_words
 from toolret_beir.dataset.storage import choose_set, read_set
-from toolret_beir.dataset.transaction import is_empty_or_absent, recover, transaction
+from toolret_beir.dataset.transaction import check_replaceable, is_empty_or_absent, recover, transaction
 from toolret_beir.dataset.views import as_recorded
 from toolret_beir.hub.remote import Remote
 from toolret_beir.options.pushing import PushOptions
@@ -21,7 +23,7 @@ from toolret_beir.publishing.card import CARD, write_card
 from toolret_beir.publishing.inventory import INVENTORY, read_inventory, write_inventory
 from toolret_beir.publishing.licensing import rights_concerns
 from toolret_beir.publishing.metadata import withhold_metadata
-from toolret_beir.publishing.staging import redact_records, stage
+from toolret_beir.publishing.staging import stage
 from toolret_beir.publishing.uploading import Upload, check_destination
 from toolret_beir.support.files import as_list_of, files_under
 from toolret_beir.support.progress import log
@@ -49,7 +51,9 @@ class PushResult:
     removed: tuple[str, ...] = ()
     """Files of an earlier push that this one removed."""
     private_text: dict[str, int] = field(default_factory=dict)
-    """How many private values the queries hold, by kind."""
+    """How many personal values the dataset holds, by kind."""
+    leaking: int = 0
+    """Queries that the config `training` leaves out, because they would give away what is held out."""
     withheld_metadata: tuple[str, ...] = ()
     """Fields of the sources' own metadata that were left out."""
 
@@ -72,16 +76,21 @@ def push(options: PushOptions) -> PushResult:
         _check_negatives(dataset, negatives)
     _check_splits(dataset, options.renames)
     withheld = withhold_metadata(dataset, as_list_of(options.keep_metadata))
-    keys_found = _handle_keys(dataset, options.keys)
-    if private := list(find_private_text(dataset)):
-        log.warning("%s", describe(private))
+    screen = Screen(hides_keys=options.keys == "redact", hides_personal=options.personal_data == "mask")
+    screened = screen.dataset(dataset)
+    _handle_keys(screen, screened, options)
     remote = Remote(options.repo)
-    _check_access_and_rights(dataset, remote, options)
+    with remote.explained():
+        head = None if options.dry_run else check_destination(remote, options)
+    is_public = not (options.private or (head is not None and head.private))
+    _handle_personal_data(screen, screened, options, is_public)
+    if is_public:
+        _check_rights(dataset, options)
 
     with tempfile.TemporaryDirectory(prefix="toolret-beir-") as temporary:
         folder = Path(temporary)
         view = as_recorded(options.view, dataset.manifest.settings_of(negatives))
-        layout = stage(dataset, folder, view, negatives, options.renames)
+        layout = stage(dataset, screened, folder, view, negatives, options.renames)
         (folder / CARD).write_text(write_card(layout, options.repo), encoding="utf-8", newline="\n")
         write_inventory(folder)
         with remote.explained():
@@ -99,9 +108,10 @@ def push(options: PushOptions) -> PushResult:
         files,
         size,
         layout.rows,
-        keys_found,
+        sum(len(record.keys) for record in screen.with_keys()),
         kept_at,
-        private_text=count_kinds(private),
+        private_text=screen.count_personal_data(),
+        leaking=layout.leaking,
         withheld_metadata=tuple(withheld),
     )
     if commit is None:
@@ -112,11 +122,8 @@ def push(options: PushOptions) -> PushResult:
     )
 
 
-def _check_access_and_rights(dataset: Dataset, remote: Remote, options: PushOptions) -> None:
-    with remote.explained():
-        head = None if options.dry_run else check_destination(remote, options)
-    stays_private = options.private or (head is not None and head.private)
-    if stays_private or options.confirm_rights or not (concerns := rights_concerns(dataset.manifest.sources)):
+def _check_rights(dataset: Dataset, options: PushOptions) -> None:
+    if options.confirm_rights or not (concerns := rights_concerns(dataset.manifest.sources)):
         return
     message = (
         f"{'; '.join(concerns)}. To publish this, pass --confirm-rights, which states that you may; or pass --private. "
@@ -142,30 +149,53 @@ def _check_splits(dataset: Dataset, renames: dict[str, str]) -> None:
         check_split_name(name)
 
 
-def _handle_keys(dataset: Dataset, policy: str) -> int:
-    hits = find_keys(dataset)
-    if hits and policy == "stop":
-        rows = [f"{hit}: {dataset.name_of(hit.id)}" for hit in hits[:_ROWS_NAMED]]
-        if len(hits) > _ROWS_NAMED:
-            rows.append(f"and {len(hits) - _ROWS_NAMED} more")
+def _handle_keys(screen: Screen, dataset: Dataset, options: PushOptions) -> None:
+    if (records := screen.with_keys()) and options.keys == "stop":
         raise ToolretError(
-            "\n  ".join(["These rows hold strings shaped like API keys:", *rows])
-            + "\nPass --keys redact to replace them in what goes up, or --keys allow if they are harmless."
+            f"These rows hold strings shaped like API keys:{_listed(records, dataset)}\n"
+            "Pass --keys redact to replace them in what goes up, or --keys allow if they are harmless."
         )
-    if hits and policy == "redact":
-        redact_records(dataset, hits)
-    return len(hits)
+    if records and options.keys == "redact":
+        dataset.manifest.changes["redacted_records"] = len(records)
+
+
+def _handle_personal_data(screen: Screen, dataset: Dataset, options: PushOptions, is_public: bool) -> None:
+    if not (records := screen.with_personal_data()):
+        return
+    what = in_words(screen.count_personal_data())
+    if options.personal_data == "mask":
+        dataset.manifest.changes["masked_records"] = len(records)
+        log.info("Masked %s in what goes up. %s", what, NOT_FOUND)
+    elif options.personal_data == "stop" and is_public:
+        raise ToolretError(
+            f"A public push would publish {what}, in these rows:{_listed(records, dataset)}\n"
+            "Pass --personal-data mask to replace them in what goes up, --personal-data allow if they are made up or "
+            f"public, or --private. {NOT_FOUND}"
+        )
+    elif options.personal_data == "stop":
+        log.warning(
+            "The private repo gets %s. Before it is made public, push a new one with --personal-data mask.", what
+        )
+
+
+def _listed(records: list[PrivateRecord], dataset: Dataset) -> str:
+    rows = [f"{record}: {dataset.name_of(record.id)}" for record in records[:_ROWS_NAMED]]
+    rows += [f"and {len(records) - _ROWS_NAMED:,} more"] * (len(records) > _ROWS_NAMED)
+    return "".join(f"\n  {row}" for row in rows)
 
 
 def _check_stage_dir(folder: Path) -> Path:
     recover(folder)
     if not is_empty_or_absent(folder) and not (folder / INVENTORY).is_file():
         raise ToolretError(f"{folder} exists and was not staged by toolret-beir. Choose another --stage-dir.")
+    check_replaceable(folder, read_inventory(folder), record=INVENTORY)
     return folder
 
 
 def _keep(staged: Path, folder: Path) -> None:
+    write_inventory(staged)  # The card may have taken in the repo's own text.
     with transaction(folder) as change:
+        change.keeps_checksums = False
         change.replaces += [INVENTORY, *read_inventory(folder)]
         for entry in staged.iterdir():
             shutil.move(entry, change.staging)

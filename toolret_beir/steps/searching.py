@@ -43,7 +43,8 @@ class SearchResult:
 class Retriever:
     """Finds the tools for a request, in the order that `evaluate` scores with the same options.
 
-    It indexes the tools once. Threads may share it, and as a context manager it closes itself.
+    It indexes the tools and loads the models once, and then needs none of their files. Threads may share it,
+    and as a context manager it closes itself.
     """
 
     @built_from(RetrieverOptions)
@@ -60,7 +61,7 @@ class Retriever:
             raise ToolretError("There are no tools to search. Name a dataset or a catalogue, or list some.")
         stages = Stages(options, self._dataset)
         with ExitStack() as cleanup:
-            self._first, self._second = cleanup.enter_context(stages.first()), stages.second()
+            self._first, self._second = cleanup.enter_context(stages.first(load_now=True)), stages.second()
             self._cleanup = cleanup.pop_all()
         self._lock = Lock()
 

@@ -42,8 +42,11 @@ class Stages:
         # Found now, so that a wrong name does not wait for the first stage.
         named = options.reranker
         self.reranker = find_model(named, options.trust_remote_code) if isinstance(named, str | os.PathLike) else named
+        self.embedder = find_embedder(options.retriever, options) if options.is_dense else None
+        self.models = [model for model in (self.embedder, self.reranker) if isinstance(model, ModelFiles)]
         dev = dataset.qrels.get(dataset.dev_split or "", {}) if len(dataset.qrels) > 1 else {}
         usable = [i for i, grades in dev.items() if positives(grades) and i in dataset.queries and i not in to_score]
+        usable = [i for i in usable if not any(model.has_learned(dataset.queries[i].text) for model in self.models)]
         self._dev = {query_id: dev[query_id] for query_id in seeded_sample(usable, _DEV_QUERIES, seed=0)}
         self._dev_run: Run | None = None
 
@@ -52,9 +55,8 @@ class Stages:
         return self.reranker.name if isinstance(self.reranker, ModelFiles) else type(self.reranker).__name__
 
     @contextmanager
-    def first(self) -> Iterator[FirstStage]:
-        options = self.options
-        model = find_embedder(options.retriever, options) if options.is_dense else None
+    def first(self, *, load_now: bool = False) -> Iterator[FirstStage]:
+        options, model = self.options, self.embedder
         uses_bm25 = options.hybrid or not options.is_dense
         settings = self.under_protocol(
             view=self.protocol.view,
@@ -65,6 +67,8 @@ class Stages:
         tokenizer = options.tokenizer or ("stem" if options.hybrid else "default")
         # The size decides the precision. Queries do not count, so that a bare list of the tools ranks alike.
         with Embedder(model, options, texts=len(self.dataset.tools)) if model else nullcontext() as embedder:
+            if embedder and load_now:
+                embedder.load()
             stage = FirstStage(self.dataset, embedder, tokenizer if uses_bm25 else None, options.view)
             self._tune(stage)
             yield stage

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.support.progress import log
 
 StrPath = str | os.PathLike[str]
 Record = TypeVar("Record")
@@ -27,17 +28,23 @@ def cache_home() -> Path:
 
 
 @contextmanager
-def locked(lock_file: Path) -> Iterator[None]:
-    """Keep other processes out. The file stands only while it is held."""
-    from filelock import FileLock
+def locked(lock_file: Path, notice: str = "") -> Iterator[None]:
+    """Keep other processes out. The file stands only while it is held. `notice` is given if there is a wait."""
+    from filelock import FileLock, Timeout
 
-    with FileLock(lock_file):
-        try:
-            yield
-        finally:
-            # A process that was waiting sees that its file is gone, and makes another. Windows removes it on release.
-            with suppress(OSError):
-                lock_file.unlink()
+    lock = FileLock(lock_file)
+    try:
+        lock.acquire(blocking=not notice)
+    except Timeout:
+        log.info("%s", notice)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        # A process that was waiting sees that its file is gone, and makes another. Windows removes it on release.
+        with suppress(OSError):
+            lock_file.unlink()
+        lock.release()
 
 
 def files_under(folder: Path) -> list[str]:

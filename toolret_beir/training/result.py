@@ -23,3 +23,7 @@ class TrainResult:
     """How many queries those scores are over."""
     kept_base: bool = False
     """Whether training lowered the dev score, and the starting weights were saved instead."""
+    kept_previous: bool = False
+    """Whether `out` held a model that this run did not improve on. It stays, and `dev_after` is its score."""
+    leaking: int = 0
+    """Queries left out because they would give away what is held out."""

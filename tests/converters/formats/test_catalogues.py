@@ -94,7 +94,7 @@ def test_a_tables_calls_name_the_catalogues_tools(tmp_path, cell):
     found = convert_rows(tmp_path, rows, tools=write_jsonl(tmp_path / "tools.jsonl", [FIND, FIND | {"name": "pin"}]))
     assert (found.answers, len(found.tools)) == ({"Look": ["find", "pin"]}, 2)
     with pytest.raises(tb.ToolretError, match="--tools FILE"):
-        convert_rows(tmp_path, rows)
+        convert_rows(tmp_path, rows, forget="tools")
 
 
 OPENAPI = """
@@ -166,6 +166,12 @@ def test_swagger_schemas_that_multiply_stay_small(tmp_path):
     [
         ("openapi: [3", "line 1"),
         ("&a [*a]", "nests too deep"),
+        pytest.param(f"a: &a {'x' * 2**20}\nb: [{'*a, ' * 40}]", "larger than 32 MiB", id="long aliases"),
+        pytest.param(
+            "a0: &a0 {k: v}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(60)),
+            "more than 2,000,000 values",
+            id="merges",
+        ),
         ("a: !!python/object/apply:os.getcwd []", "constructor"),
     ],
 )
@@ -216,5 +222,62 @@ def test_no_value_anywhere_in_a_catalogue_crashes_its_reader(tmp_path):
     (tmp_path / "lamps.yaml").write_text(OPENAPI)
     ((_, specification),) = read_records(tmp_path / "lamps.yaml", None)
     for sound in (specification, reply(FIND | {"inputSchema": SCHEMA}, nextCursor="2"), FIND | {"parameters": SCHEMA}):
-        found = convert_rows(tmp_path, [sound] * 20 + damaged_copies(sound, 400))
+        found = convert_rows(tmp_path, [sound] * 20 + damaged_copies(sound, 400), replace=True)
         assert all(tb.render(tool) for tool in found.tools.values())
+
+
+def spec_of(operations, **components):
+    return {
+        "openapi": "3.0.0",
+        "paths": {f"/a{n}": {"post": one} for n, one in enumerate(operations)},
+        "components": components,
+    }
+
+
+def with_body(schema):
+    return {"requestBody": {"content": {"application/json": {"schema": schema}}}}
+
+
+def ref(name):
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def test_a_secrets_default_is_dropped_wherever_it_stands(tmp_path):
+    secret = {"type": "string", "default": "hunter2"}
+    fields = {
+        "password": ref("Secret"),
+        "account": {"properties": {"client_secret": {"allOf": [secret]}}, "default": {"pin": "hunter2"}},
+        "tokens": {"items": {"anyOf": [{"const": "hunter2"}, {"enum": ["hunter2"]}]}},
+        "phrase": secret | {"format": "password"},
+        "max_tokens": {"default": 256},
+        "author": {"default": "anyone"},
+    }
+    places = [("sid", "cookie"), ("Cookie", "header"), ("X-Gate", "header")]
+    operation = with_body({"properties": fields}) | {
+        "parameters": [{"name": n, "in": at, "schema": secret} for n, at in places]
+    }
+    spec = spec_of(
+        [operation], schemas={"Secret": secret}, securitySchemes={"gate": {"type": "apiKey", "name": "X-Gate"}}
+    )
+    [text] = [tool["text"] for tool in convert_rows(tmp_path, [spec]).tools.values()]
+    assert ["hunter2" in text, "256" in text, "anyone" in text] == [False, True, True]
+
+
+def test_references_count_towards_the_limit_of_a_record(tmp_path, caplog):
+    schemas = {
+        "Leaf": {"description": "word " * 10_000},
+        "Middle": {"properties": {f"p{n}": ref("Leaf") for n in range(30)}},
+        "Top": {"properties": {f"q{n}": ref("Middle") for n in range(30)}},
+    }
+    found = convert_rows(tmp_path, [spec_of([with_body(ref("Top"))], schemas=schemas)])
+    assert (found.folder / "corpus.jsonl").stat().st_size < 2**23
+    assert "nests only about 100 schemas" in caplog.text
+    with pytest.raises(tb.ToolretError, match="larger than 32 MiB; split the file"):
+        convert_rows(tmp_path / "many", [spec_of([with_body(ref("Leaf"))] * 1000, schemas=schemas)])
+
+
+def test_a_long_chain_of_references_is_followed_to_its_end(tmp_path):
+    schemas = {f"S{n}": ref(f"S{n + 1}") for n in range(3000)} | {"S3000": {"type": "string"}, "Loop": ref("Loop")}
+    body = with_body({"properties": {f"p{n}": ref("S0") for n in range(3000)} | {"loop": ref("Loop")}})
+    [tool] = convert_rows(tmp_path, [spec_of([body], schemas=schemas)]).tools.values()
+    assert list(json.loads(tool["text"])["parameters"]["properties"].values()) == [{"type": "string"}] * 3000 + [{}]

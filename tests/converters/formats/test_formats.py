@@ -272,7 +272,7 @@ def test_a_table_keeps_zero_labels_and_titles_and_renames_each_file_its_own_way(
     }
     assert "Ignored: gold" in caplog.text
     with pytest.raises(tb.ToolretError, match="not a catalogue of tools"):
-        convert_rows(tmp_path, [{"query": ASK, "tool": "a"}], tools=tools)
+        convert_rows(tmp_path, [{"query": ASK, "tool": "a"}], tools=tools, forget="column")
 
 
 def test_an_unreadable_turn_is_a_counted_fault(tmp_path):

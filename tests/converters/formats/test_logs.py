@@ -557,5 +557,5 @@ def test_connection_settings_never_reach_the_folder(tmp_path):
 def test_no_value_anywhere_in_a_log_crashes_its_reader(tmp_path):
     for sound in LOGS.values():
         # Enough sound rows come first to decide the format.
-        found = convert_rows(tmp_path, sound * 20 + damaged_copies(sound[-1], 150), splits="train=1")
+        found = convert_rows(tmp_path, sound * 20 + damaged_copies(sound[-1], 150), splits="train=1", replace=True)
         assert ASK in found.answers

@@ -1,13 +1,14 @@
 """OpenAPI 3 and Swagger 2: one tool for each operation, shaped like a function that a model can call."""
 
-import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any
 
 from toolret_beir.converters.formats.base import Context, FileKind, Row, Skip
 from toolret_beir.converters.formats.conversation import first_text
-from toolret_beir.core.literals import follow_pointer, value_at
+from toolret_beir.core.literals import MAX_RECORD_CHARS, TOO_LARGE, follow_pointer, value_at
+from toolret_beir.core.private_text.keys import names_a_secret
 from toolret_beir.core.records import Tool
 
 Node = dict[str, Any]
@@ -15,37 +16,63 @@ Node = dict[str, Any]
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 # Examples and extensions are left out, as they may hold keys and addresses.
 _KEPT = ("type", "description", "format", "enum", "const", "default", "required")
-_NAMES_A_SECRET = re.compile(r"api[-_]?key|token|secret|password", re.IGNORECASE)
 _CONNECTION_HEADERS = ("authorization", "accept", "content-type")
 # In a large API every schema leads to every other.
-_DEEPEST_SCHEMA, _SCHEMAS_PER_OPERATION = 8, 1000
+_DEEPEST_SCHEMA = 8
+_SCHEMAS_PER_OPERATION = (1000, 100, 10)
+"""Each is tried in turn, until the file's tools fit into the limit of a record."""
+_CHARS_A_KEY = 16
 
 
 def _operations(row: Row, context: Context) -> Iterator[Tool]:
-    document = _Document(row.original)
-    server, count = str(value_at(row.original, ("info", "title")) or ""), 0
-    for path, item in _mapping(row.original.get("paths")).items():
-        item = {} if path.startswith("x-") else document.resolved(item)
-        for method in (key for key in item if key.lower() in _METHODS):
-            record = document.tool(method.upper(), path, item, document.resolved(item[method]))
-            yield context.list_tool(record, server, record["name"], f"{method.upper()} {path}")
-            count += 1
+    document, records = _expanded(row.original, context)
+    if not records:
+        raise Skip("no_label", "it has no operation under `paths`")
+    server = str(value_at(row.original, ("info", "title")) or "")
+    for record in records:
+        yield context.list_tool(record, server, record["name"], f"{record['method']} {record['path']}")
     if document.unresolved:
         context.warnings["$ref", context.file] = (
             f"{context.file}: left out what {len(document.unresolved)} $refs point to, such as "
             f"{min(document.unresolved)!r}. Only those within the file are followed, so bundle it into one."
         )
-    if not count:
-        raise Skip("no_label", "it has no operation under `paths`")
+
+
+def _expanded(root: Node, context: Context) -> tuple["_Document", list[Node]]:
+    for most in _SCHEMAS_PER_OPERATION:
+        with suppress(_TooLarge):
+            document = _Document(root, most)
+            records = list(document.tools())
+            if most != _SCHEMAS_PER_OPERATION[0]:
+                context.warnings["size", context.file] = (
+                    f"{context.file}: with its $refs written out {TOO_LARGE}, so an operation nests only about "
+                    f"{most} schemas. For all of them, split the file."
+                )
+            return document, records
+    raise Skip("malformed", f"with its $refs written out, {TOO_LARGE}; split the file, or shorten what they repeat")
+
+
+class _TooLarge(Exception):
+    pass
 
 
 class _Document:
-    def __init__(self, root: Node) -> None:
-        self.root, self.budget = root, 0
+    def __init__(self, root: Node, schemas_per_operation: int) -> None:
+        self.root, self.most = root, schemas_per_operation
+        self.budget, self.room = 0, MAX_RECORD_CHARS
         self.unresolved: set[str] = set()
+        self._targets: dict[str, Node] = {}
+        schemes = value_at(root, ("components", "securitySchemes")) or root.get("securityDefinitions")
+        self._key_names = {str(_mapping(scheme).get("name")).lower() for scheme in _mapping(schemes).values()}
+
+    def tools(self) -> Iterator[Node]:
+        for path, given in _mapping(self.root.get("paths")).items():
+            item = {} if path.startswith("x-") else self.resolved(given)
+            for method in (key for key in item if key.lower() in _METHODS):
+                yield self.tool(method.upper(), path, item, self.resolved(item[method]))
 
     def tool(self, method: str, path: str, item: Node, operation: Node) -> Node:
-        self.budget = _SCHEMAS_PER_OPERATION
+        self.budget = self.most
         inputs: Node = {"type": "object", "properties": {}, "required": []}
         given = map(self.resolved, [*_listed(item.get("parameters")), *_listed(operation.get("parameters"))])
         # An operation's parameter overrides its path's.
@@ -58,51 +85,71 @@ class _Document:
 
         prose = [first_text(operation, (key,)).strip() for key in ("summary", "description")]
         summary, description = prose if any(prose) else (first_text(item, ("summary", "description")), "")
-        return {
+        record = {
             "name": str(operation.get("operationId") or "").strip() or f"{method} {path}",
             "description": description if description.startswith(summary) else f"{summary}\n{description}".strip(),
             "method": method,
             "path": path,
-            "parameters": inputs,
         }
+        self._spend(len(str(record)))
+        return record | {"parameters": inputs}
 
     def resolved(self, given: Any) -> Node:
         """The node that a chain of references ends at, under any keys that stand beside them."""
-        node, followed = _mapping(given), set()
-        while isinstance(reference := node.get("$ref"), str) and reference not in followed:
-            followed.add(reference)
-            if (target := follow_pointer(self.root, reference)) is None:
-                self.unresolved.add(reference)
-            node = _mapping(target) | {key: value for key, value in node.items() if key != "$ref"}
+        node = _mapping(given)
+        if isinstance(reference := node.get("$ref"), str):
+            node = self._target(reference) | {key: value for key, value in node.items() if key != "$ref"}
+        self._spend(_CHARS_A_KEY + len(node))
         return node
+
+    def _target(self, reference: str) -> Node:
+        chain: list[tuple[str, Node]] = []
+        link: Any = reference
+        while isinstance(link, str) and link not in self._targets:
+            self._targets[link] = {}  # This ends a cycle.
+            if (target := follow_pointer(self.root, link)) is None:
+                self.unresolved.add(link)
+            chain.append((link, _mapping(target)))
+            link = _mapping(target).get("$ref")
+        for link, node in reversed(chain):
+            self._targets[link] = self.resolved(node)
+            self._spend(_CHARS_A_KEY * len(self._targets[link]))
+        return self._targets[reference]
+
+    def _spend(self, characters: int) -> None:
+        self.room -= characters
+        if self.room < 0:
+            raise _TooLarge
+
+    def _is_secret(self, name: str) -> bool:
+        return names_a_secret(name) or name.lower() in self._key_names
 
     def _add_input(self, inputs: Node, name: str, parameter: Node, *, is_body: bool) -> None:
         content = _mapping(parameter.get("content"))
         media = content.get("application/json") or next(iter(content.values()), parameter)
-        schema = self._schema(_mapping(media).get("schema", parameter), (), is_top=True)
-        members = inputs["properties"]
-        if _NAMES_A_SECRET.search(name):
-            schema.pop("default", None)
+        is_secret = self._is_secret(name) or parameter.get("in") == "cookie"
+        schema = self._schema(_mapping(media).get("schema", parameter), (), is_secret, is_top=True)
+        members, about = inputs["properties"], first_text(parameter, ("description",))
+        self._spend(len(name) + len(about))
         if is_body and schema.get("properties") and members.keys().isdisjoint(schema["properties"]):
             members |= schema["properties"]
             inputs |= {key: schema[key] for key in ("anyOf", "oneOf") if key in schema}
             inputs["required"] += schema.get("required", [])
             return
         name = name if name not in members else f"{parameter.get('in', 'request')}_{name}"
-        members[name] = schema | ({"description": about} if (about := first_text(parameter, ("description",))) else {})
+        members[name] = schema | ({"description": about} if about else {})
         if parameter.get("required") in (True, "true"):
             inputs["required"].append(name)
 
-    def _schema(self, node: Any, above: tuple[Any, ...], *, is_top: bool = False) -> Node:
+    def _schema(self, node: Any, above: tuple[Any, ...], is_secret: bool, *, is_top: bool = False) -> Node:
         """A schema with its references written out. Where it recurs or grows too large, it keeps only its own keys."""
         reference, source = _mapping(node).get("$ref"), self.resolved(node)
         schema = {key: source[key] for key in _KEPT if key in source and (key != "required" or _listed(source[key]))}
+        self._spend(len(str(schema)))
+        is_secret |= source.get("format") == "password"
+        self._drop_secret_values(schema, is_secret)
         self.budget -= 1
-        if (
-            (reference and reference in above)
-            or len(above) >= _DEEPEST_SCHEMA
-            or self.budget < -_SCHEMAS_PER_OPERATION * is_top
-        ):
+        if (reference and reference in above) or len(above) >= _DEEPEST_SCHEMA or self.budget < -self.most * is_top:
             return schema
         above = (*above, reference)
         # What only a response holds is no input.
@@ -110,16 +157,36 @@ class _Document:
             name: m for name, m in _mapping(source.get("properties")).items() if not self.resolved(m).get("readOnly")
         }
         if members:
-            schema["properties"] = {name: self._schema(member, above) for name, member in members.items()}
+            self._spend(sum(map(len, members)))
+            schema["properties"] = {
+                name: self._schema(member, above, is_secret or self._is_secret(name))
+                for name, member in members.items()
+            }
         for key in ("items", "additionalProperties"):
             if isinstance(source.get(key), dict):
-                schema[key] = self._schema(source[key], above)
+                schema[key] = self._schema(source[key], above, is_secret)
         for key in ("anyOf", "oneOf"):
             if branches := _listed(source.get(key)):
-                schema[key] = [self._schema(branch, above) for branch in branches]
+                schema[key] = [self._schema(branch, above, is_secret) for branch in branches]
         for part in _listed(source.get("allOf")):
-            schema = _merged(schema, self._schema(part, above, is_top=is_top))
+            schema = _merged(schema, self._schema(part, above, is_secret, is_top=is_top))
+        self._drop_secret_values(schema, is_secret or schema.get("format") == "password")
         return schema
+
+    def _drop_secret_values(self, schema: Node, is_secret: bool) -> None:
+        """A whole object's default may hold a secret among its fields."""
+        is_fixed = len(_listed(schema.get("enum"))) == 1
+        for key in schema.keys() & {"default", "const", *["enum"] * is_fixed}:
+            value = schema[key]
+            holds_one = any(map(self._is_secret, _field_names(value)))
+            if holds_one or (is_secret and not isinstance(value, bool)):
+                del schema[key]
+
+
+def _field_names(value: Any) -> Iterator[str]:
+    yield from _mapping(value)
+    for item in _listed(value) or _mapping(value).values():
+        yield from _field_names(item)
 
 
 def _merged(schema: Node, part: Node) -> Node:

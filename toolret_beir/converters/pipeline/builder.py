@@ -13,7 +13,7 @@ from toolret_beir.converters.pipeline.tool_versions import settle_versions
 from toolret_beir.core.records import Hit, NegativeRow, Qrels, Query, positives, split_precedence
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.manifest import Manifest
+from toolret_beir.dataset.manifest import ConversionSettings, Manifest
 from toolret_beir.dataset.splitting import Dialogues, Member, SplitRule, assign_splits
 from toolret_beir.dataset.splitting.by_group import brings_new_groups
 from toolret_beir.support.progress import log
@@ -22,11 +22,13 @@ from toolret_beir.support.progress import log
 class DatasetBuilder:
     """The sources' tools and queries. Call `remove` as needed, then `split`, and last `dataset`."""
 
-    def __init__(self, sources: list[Source], *, latest_versions: bool = False) -> None:
+    def __init__(self, sources: list[Source], settings: ConversionSettings) -> None:
         self.sources = sources
-        self.manifest = Manifest(sources=[source.record for source in sources])
+        self.manifest = Manifest(sources=[source.record for source in sources], settings=settings)
         self.count_change("renamed_ids", repair_ids(sources))
-        self.count_change("older_tool_versions", settle_versions(sources, keep_latest=latest_versions))
+        self.count_change(
+            "older_tool_versions", settle_versions(sources, keep_latest=settings.tool_versions == "latest")
+        )
         self.tools = merge_tools(sources)
         self.merged = merge_queries(sources)
         self._given_negatives: dict[str, list[str]] = {}
@@ -45,7 +47,7 @@ class DatasetBuilder:
         Related queries follow those of an `earlier` dataset: ones that have left it, or the earlier form of one whose
         new rows may have brought new groups.
         """
-        regrouped = [(self.merged[old.id], old) for old in earlier if old.id in self.merged]
+        regrouped = [(self.merged[old.id], old) for old in earlier if not old.has_left]
         for query, _ in regrouped:
             query.split = None
         dialogues = Dialogues()
@@ -80,7 +82,7 @@ class DatasetBuilder:
         qrels: dict[str, Qrels] = {}
         for query_id in list(self.merged):
             merged = self.merged.pop(query_id)
-            queries[query_id] = merged.query(self.sources)
+            queries[query_id] = merged.query(self.sources, with_time=self.manifest.settings.split_by == "time")
             for split, grades in merged.labels().items():
                 qrels.setdefault(split, {})[query_id] = grades
             if negatives := merged.given_negatives():

@@ -1,7 +1,7 @@
 """`--max-per-tool`: thinning the queries of the tools that dominate."""
 
 from collections import Counter
-from collections.abc import Collection, Container
+from collections.abc import Callable, Collection
 from functools import cache
 
 from toolret_beir.converters.formats.base import Skip
@@ -10,7 +10,7 @@ from toolret_beir.core.records import Tool
 from toolret_beir.dataset.splitting import Member
 
 
-def over_the_cap(queries: Collection[Member], cap: int, kept_before: Container[str]) -> dict[str, Skip]:
+def over_the_cap(queries: Collection[Member], cap: int, was_kept: Callable[[Member], bool]) -> dict[str, Skip]:
     """The queries to drop so that no tool is a positive of more than `cap`."""
     totals = Counter(tool.id for query in queries for tool in query.tools)
 
@@ -18,7 +18,7 @@ def over_the_cap(queries: Collection[Member], cap: int, kept_before: Container[s
         # A query that also has a rare tool may be that tool's only one.
         rarest = min(totals[tool.id] for tool in query.tools)
         # Not the hash that picks the split, or all that are kept would fall into train.
-        return query.id not in kept_before, rarest, hash_fraction(f"cap {query.id}")
+        return not was_kept(query), rarest, hash_fraction(f"cap {query.id}")
 
     kept: Counter[str] = Counter()
     dropped = []

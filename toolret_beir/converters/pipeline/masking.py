@@ -2,13 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import msgspec
 
 from toolret_beir.converters.pipeline.source import Source
-from toolret_beir.core.literals import map_strings
-from toolret_beir.core.private_text import mask, with_its_name
+from toolret_beir.core.private_text import map_fields, mask
 from toolret_beir.core.records import Drop
 
 
@@ -25,16 +23,10 @@ def mask_queries(sources: list[Source]) -> dict[str, int]:
                 counts.update(kinds)
         return changed.get(text, text)
 
-    def masked_field(name: str, value: Any) -> Any:
-        if not isinstance(value, str | int):
-            return map_strings(value, masked)
-        text = with_its_name(name, value)
-        return value if (replacement := masked(text)) == text else replacement.removeprefix(with_its_name(name, ""))
-
     for example in (example for source in sources for example in source.examples()):
         example.text = masked(example.text)
         if example.metadata:
-            example.metadata = {name: masked_field(name, value) for name, value in example.metadata.items()}
+            example.metadata = map_fields(example.metadata, masked)
     return dict(counts.most_common())
 
 

@@ -42,7 +42,7 @@ class MergedQuery(Member, kw_only=True):
             time=min((part.time for part in parts if part.time is not None), default=None),
         )
 
-    def query(self, sources: Sequence[Source]) -> Query:
+    def query(self, sources: Sequence[Source], *, with_time: bool) -> Query:
         rows = sorted({(part.source, at, part.example.turn or 0) for part in self.parts for at in part.origins()})
         metadata: dict[str, Any] = {"sources": [sources[source].place(at, turn or None) for source, at, turn in rows]}
         offered: dict[Tool, None] = {}
@@ -55,6 +55,8 @@ class MergedQuery(Member, kw_only=True):
             metadata["offered"] = _shared(tuple([tool.id for tool in offered]))
         if self.groups:
             metadata["split_groups"] = self.groups
+        if with_time and self.time is not None:
+            metadata["split_time"] = self.time
         return Query(id=self.id, text=self.text, metadata=metadata)
 
     def labels(self) -> dict[str, dict[str, int]]:

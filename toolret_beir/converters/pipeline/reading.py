@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from toolret_beir.converters.formats.base import Context
 from toolret_beir.converters.formats.toolbox import Toolbox
 from toolret_beir.converters.pipeline.accounting import check_output
+from toolret_beir.converters.pipeline.carrying import Carrier
 from toolret_beir.converters.pipeline.detection import RecordFile, Unrecognised, detect, warn_of_ignored_columns
 from toolret_beir.converters.pipeline.ignored_tools import IgnoredTools
 from toolret_beir.converters.pipeline.own_splits import splits_of_files
@@ -22,41 +23,66 @@ from toolret_beir.support.progress import log, track
 
 
 def read_sources(
-    specs: Sequence[SourceSpec], catalogues: Sequence[SourceSpec] = (), rules: ReadingRules | None = None
+    specs: Sequence[SourceSpec],
+    catalogues: Sequence[SourceSpec] = (),
+    rules: ReadingRules | None = None,
+    carrier: Carrier | None = None,
 ) -> list[Source]:
+    """With those that `carrier` brings from the last conversion."""
     rules, toolbox = rules or ReadingRules(), Toolbox()
-    ignored_tools, sources = IgnoredTools(rules.ignored_tools), []
-    for number, spec in enumerate([*specs, *catalogues]):
-        record, tables = _open(spec, strict=rules.strict, is_catalogue=number >= len(specs))
+    ignored_tools = IgnoredTools(rules.ignored_tools)
+
+    def new_source(record: SourceRecord, tables: Sequence[RecordFile] = ()) -> Source:
         context = Context(rules.history, ignored_tools, toolbox, files=[table.file.name for table in tables])
-        sources.append(Source(number, record, tables, context, rules))
-        for table in tables:
-            warn_of_ignored_columns(table, columns_read(rules.split_column))
-    _check_renames([*specs, *catalogues], sources)
-    names: set[str] = set()
+        return Source(record, list(tables), context, rules)
+
+    named = [new_source(*_open(spec, strict=rules.strict, is_catalogue=False)) for spec in specs]
+    named += [new_source(*_open(spec, strict=rules.strict, is_catalogue=True)) for spec in catalogues]
+    work = [(source, table) for source in named for table in source.tables]
+    for _, table in work:
+        warn_of_ignored_columns(table, columns_read(rules.split_column))
+    _check_renames([*specs, *catalogues], named, rules)
+
+    file_splits = splits_of_files([table.file for _, table in work if table.kind.has_queries])
+    with track("Reading the sources", sum(table.file.path.stat().st_size for _, table in work)) as advance:
+        _share_catalogues(named)
+        for source, table in (pair for pair in work if not pair[1].kind.has_queries):
+            source.read(table, None, advance)
+        carried = carrier.catalogues(named, new_source) if carrier else []
+        _share_catalogues([*named, *carried])
+        for source, table in (pair for pair in work if pair[1].kind.has_queries):
+            source.read(table, file_splits.get(table.file), advance)
+    for source in named:
+        source.finish()
+    sources = [*carrier.queries(named, carried, new_source), *named, *carried] if carrier else named
+    _tell_apart(sources)
+    toolbox.tell_servers_apart()
+    ignored_tools.remove_from(sources)
+    for source in named:
+        source.drop_unclaimed_rows()
+        check_output(source)
+    if carrier:
+        carrier.refuse_losses()
+    return sources
+
+
+def _share_catalogues(sources: list[Source]) -> None:
     for source in sources:
-        base, number = source.record.name, 1
-        while source.record.name in names:
-            number += 1
-            source.record.name = f"{base}-{number}"
-        names.add(source.record.name)
         source.context.side_sources = [
             other.context for other in sources if other is not source and not other.has_queries
         ]
 
-    work = [(source, table) for source in sources for table in source.tables]
-    file_splits = splits_of_files([table.file for _, table in work if table.kind.has_queries])
-    with track("Reading the sources", sum(table.file.path.stat().st_size for _, table in work)) as advance:
-        for source, table in sorted(work, key=lambda item: item[1].kind.has_queries):
-            source.read(table, file_splits.get(table.file), advance)
-    for source in sources:
-        source.finish()
-    toolbox.tell_servers_apart()
-    ignored_tools.remove_from(sources)
-    for source in sources:
-        source.drop_unclaimed_rows()
-        check_output(source)
-    return sources
+
+def _tell_apart(sources: list[Source]) -> None:
+    """Give each source a number and a name of its own."""
+    names: set[str] = set()
+    for number, source in enumerate(sources):
+        source.sightings.number(number)
+        base, suffix = source.record.name, 1
+        while source.record.name in names:
+            suffix += 1
+            source.record.name = f"{base}-{suffix}"
+        names.add(source.record.name)
 
 
 def _open(spec: SourceSpec, *, strict: bool, is_catalogue: bool) -> tuple[SourceRecord, list[RecordFile]]:
@@ -117,10 +143,14 @@ def _companions(tables: list[RecordFile]) -> Iterator[SourceFile]:
                 yield SourceFile(path, PurePosixPath(folder, path.name))
 
 
-def _check_renames(specs: list[SourceSpec], sources: list[Source]) -> None:
+def _check_renames(specs: list[SourceSpec], sources: list[Source], rules: ReadingRules) -> None:
     seen = {column for source in sources for table in source.tables for column in table.columns_seen}
-    for theirs in (theirs for spec in specs for theirs in spec.renames().values()):
-        if theirs not in seen:
-            raise UsageError(
-                f"--column names {theirs!r}, which no file has. Columns found: {', '.join(sorted(seen)[:30])}."
-            )
+    for spec, source in zip(specs, sources, strict=True):
+        for pair, theirs in zip(spec.column, spec.renames().values(), strict=True):
+            if theirs in seen:
+                continue
+            if pair not in rules.remembered_columns:
+                raise UsageError(
+                    f"--column names {theirs!r}, which no file has. Columns found: {', '.join(sorted(seen)[:30])}."
+                )
+            source.record.options["column"] = [other for other in source.record.options["column"] if other != pair]

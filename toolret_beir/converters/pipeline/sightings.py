@@ -27,8 +27,7 @@ class Sighting(Struct, eq=False, gc=False):
 
 
 class Sightings:
-    def __init__(self, source: int) -> None:
-        self._source = source
+    def __init__(self) -> None:
         self._all: list[Sighting] = []
         self._by_hash: dict[int, Sighting] = {}
         self._shared: dict[Hashable, Any] = {}
@@ -60,8 +59,13 @@ class Sightings:
         example.labels = self._shared.setdefault(labels, example.labels)
         example.text, example.offered = self._share(example.text), self._share(example.offered)
         example.unproven, example.group = self._share(example.unproven), self._share(example.group)
-        self._all.append(sighting := Sighting(example, self._source, origin, time))
+        self._all.append(sighting := Sighting(example, 0, origin, time))
         self._by_hash[key] = sighting
+
+    def number(self, source: int) -> None:
+        """Say which source they are of, once all the sources are known."""
+        for sighting in self._all:
+            sighting.source = source
 
     def close(self) -> None:
         """Free what only `add` needs."""

@@ -1,6 +1,7 @@
 """One source: running its files through their converters."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
@@ -28,6 +29,8 @@ class ReadingRules:
     ignored_tools: Sequence[str] = ()
     own_splits: bool = True
     split_column: str | None = None
+    remembered_columns: Collection[str] = ()
+    """The `--column` pairs that the folder brought, and that these files need not have."""
 
 
 class Placement(NamedTuple):
@@ -39,19 +42,26 @@ class Placement(NamedTuple):
 
 
 class Source:
-    def __init__(
-        self, number: int, record: SourceRecord, tables: list[RecordFile], context: Context, rules: ReadingRules
-    ) -> None:
+    def __init__(self, record: SourceRecord, tables: list[RecordFile], context: Context, rules: ReadingRules) -> None:
         self.record, self.tables, self.context, self._rules = record, tables, context, rules
-        self.sightings = Sightings(number)
+        self.sightings = Sightings()
         self.skips = SkipLog()
         self._paths = {encodable(str(table.file.name)): table.file.path for table in tables}
-        self._names = sorted(self._paths)
+        self._names = sorted(self._paths or (file.path for file in record.files))
         self._deferred: dict[Origin, Placement] = {}
 
     @property
     def has_queries(self) -> bool:
         return any(table.kind.has_queries for table in self.tables)
+
+    @property
+    def is_carried(self) -> bool:
+        """Whether it stands for files that the last conversion read, and this one does not."""
+        return not self.tables
+
+    def origin(self, file: str, row: int) -> Origin | None:
+        at = bisect_left(self._names, file)
+        return at * _ROWS_PER_FILE + row if self._names[at : at + 1] == [file] else None
 
     def examples(self) -> Iterator[Example]:
         return (sighting.example for sighting in self.sightings)
@@ -133,4 +143,4 @@ class Source:
 
     def describe(self, origin: Origin) -> str:
         place = self.place(origin)
-        return f"{self._paths[place.file]}, row {place.row}"
+        return f"{self._paths.get(place.file, place.file)}, row {place.row}"

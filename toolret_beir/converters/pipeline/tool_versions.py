@@ -1,7 +1,11 @@
 """Tools that were edited between one log and another."""
 
+from collections.abc import Iterable
+
 from toolret_beir.converters.pipeline.source import Source
+from toolret_beir.core.records import Tool
 from toolret_beir.core.wording import counted
+from toolret_beir.dataset.near_copies.requests import tool_key
 from toolret_beir.support.progress import log
 
 
@@ -23,3 +27,20 @@ def settle_versions(sources: list[Source], *, keep_latest: bool) -> int:
         for example in source.examples():
             example.replace_tools(latest)
     return len(latest)
+
+
+def successors(earlier: Iterable[Tool], current: Iterable[Tool]) -> dict[str, Tool]:
+    """By an earlier tool's id, the current one with that id, or else the only one with its name and server."""
+    by_key: dict[object, dict[str, Tool]] = {}
+
+    def keys(tool: Tool) -> list[object]:
+        return [(tool.id, tool.text), (tool.metadata.get("server"), tool_key(tool)), tool_key(tool)]
+
+    for tool in current:
+        for key in keys(tool):
+            by_key.setdefault(key, {})[tool.id] = tool
+    return {
+        tool.id: next(iter(found.values()))
+        for tool in earlier
+        if len(found := next(filter(None, map(by_key.get, keys(tool))), {})) == 1
+    }

@@ -1,7 +1,9 @@
 """Finding and replacing keys and personal data in text. Names and street addresses are not found."""
 
+import re
 from collections.abc import Callable, Iterable
 from operator import itemgetter
+from typing import Any
 
 from toolret_beir.core.private_text.keys import Span, key_spans
 
@@ -16,6 +18,10 @@ KINDS = {
 """How messages call each kind."""
 NOT_FOUND = "Names and street addresses are not found."
 
+_FIELD_NAME = re.compile(r"[^\W\d]{1,40}(?:[ .-][^\W\d]{1,40}){0,5}\d?")
+_SAMPLE_VALUES = ("default", "const", "enum", "example", "examples", "example_value", "value")
+"""In a parameter's description, these go by the parameter's name."""
+
 
 def key_kinds(text: str) -> list[str]:
     """Such as "GitHub token"."""
@@ -28,17 +34,10 @@ def redact(text: str) -> str:
 
 
 def private_spans(text: str) -> list[Span]:
-    from toolret_beir.core.private_text.personal import personal_spans
-
-    return _merged([*((start, end, "key") for start, end, _ in key_spans(text)), *personal_spans(text)])
+    return _merged([*((start, end, "key") for start, end, _ in key_spans(text)), *_personal_spans(text)])
 
 
-def with_its_name(field: str, value: object) -> str:
-    """A field's name, such as `phone`, may be all that says what its digits are."""
-    return f"{field}: {value}"
-
-
-def mask(text: str) -> tuple[str, list[str]]:
+def mask(text: str, *, keys: bool = True) -> tuple[str, list[str]]:
     """`text` with placeholders such as <EMAIL>, and the kind of each.
 
     A second address in the same text is <EMAIL_2>. A hash of the value would tell them apart across texts too, but
@@ -51,8 +50,38 @@ def mask(text: str) -> tuple[str, list[str]]:
         number = numbers.setdefault("".join(filter(str.isalnum, value.casefold())), len(numbers) + 1)
         return f"<{kind.upper()}{f'_{number}' if number > 1 else ''}>"
 
-    spans = private_spans(text)
+    spans = private_spans(text) if keys else _merged(_personal_spans(text))
     return _replaced(text, spans, placeholder), [kind for _, _, kind in spans]
+
+
+def hidden(text: str) -> str:
+    """As a card, a page or a message shows it."""
+    return mask(redact(text), keys=False)[0]
+
+
+def map_fields(value: Any, change: Callable[[str], str], name: str = "") -> Any:
+    """A copy of a JSON value with `change` applied to each text and whole number.
+
+    Each is shown after its field's name, since `phone` or `api_key` may be all that says what it is.
+    """
+    if isinstance(value, dict):
+        own_name = value["name"] if isinstance(value.get("name"), str) else name
+        return {
+            change(key): map_fields(item, change, own_name if key in _SAMPLE_VALUES else key)
+            for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [map_fields(item, change, name) for item in value]
+    if not isinstance(value, str | int):
+        return value
+    label = f"{name}: " if _FIELD_NAME.fullmatch(name) else ""
+    return value if (changed := change(text := f"{label}{value}")) == text else changed.removeprefix(label)
+
+
+def _personal_spans(text: str) -> Iterable[Span]:
+    from toolret_beir.core.private_text.personal import personal_spans
+
+    return personal_spans(text)
 
 
 def _merged(spans: Iterable[Span]) -> list[Span]:

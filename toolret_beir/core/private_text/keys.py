@@ -29,6 +29,11 @@ _DETECTORS = {
 }
 # Where a prefix is also the end of words such as "task". An escape or a terminal colour is no word.
 _NO_WORD_BEFORE = r"(?:^|[^A-Za-z0-9]|\\[a-z]|(?:\\u00|\\x|%(?:25)?)[[:xdigit:]]{2}|\\u[[:xdigit:]]{4}|\[[\d;]*[mK])"
+_NAME_OF_A_KEY = r"(?:api|access|secret|private|app|auth|client|subscription|consumer|license)[ _-]?key|token|secret"
+_QUOTE = r"""(?:\\*["'`])?"""
+_GAP = rf"{_QUOTE}(?: *(?:[:=]|%3[AD]|=>) *| +is:? +| +){_QUOTE}"
+_TOKEN = r"[\w+/~][\w.+/~%-]{10,}[\w+/~]=*"
+_NAMED, _PASSWORD = "token that the text names", "password"
 _OURS = [
     (r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}", "GitHub token"),
     (r"glpat-[\w.-]{19,}[\w-]", "GitLab token"),
@@ -38,6 +43,10 @@ _OURS = [
     (r"gsk_[A-Za-z0-9]{48,}", "Groq key"),
     (r"(?i)aws_?secret_?(?:access_?)?key\W{1,6}([A-Za-z0-9/+]{40})", "AWS access key"),
     (r"://:([^\s:/@]+)@", "password in a URL"),
+    (r"xai-[A-Za-z0-9]{20,}", "xAI key"),
+    (r"pplx-[A-Za-z0-9]{20,}", "Perplexity key"),
+    (_NO_WORD_BEFORE + r"(r8_[A-Za-z0-9]{20,})", "Replicate token"),
+    (r"ya29\.[\w.-]{19,}[\w-]", "Google access token"),
     (r"npm_[A-Za-z0-9]{36}", "npm token"),
     (r"AIza[\w-]{35}", "Google API key"),
     (r"xox[abeprs]-[A-Za-z0-9-]{20,}", "Slack token"),
@@ -48,7 +57,17 @@ _OURS = [
         r"(?:[\w+/=\s:,>#]|\\+[nrt/]|-\w){20,}(?:-----END [A-Z ]+-----)?",
         "private key",
     ),
+    (rf"(?i)(?:bearer|authorization{_GAP}(?:basic|token|api-?key|key))(?: +|%20)({_TOKEN})", _NAMED),
+    (rf"(?i)(?:{_NAME_OF_A_KEY}|authorization|[?&](?:key|sig|appid)|cookie{_GAP}[\w.-]+){_GAP}({_TOKEN})", _NAMED),
+    (rf"(?i)(?:password|passwd){_QUOTE} ?[:=] ?{_QUOTE}([\w!#$%*+@^~-]{{8,}})", _PASSWORD),
 ]
+_NAMES_A_SECRET = re.compile(
+    rf"(?!.*(?:(?:max|min|num|total|prompt|completion|input|output)\w*tokens|tokeni[sz]|token[_-]?type))"
+    rf".*(?:{_NAME_OF_A_KEY}|pass(?:w(?:or)?d|phrase|code)|credential|cookie|authorization|bearer|session[_-]?id"
+    r"|(?<![a-z])(?:pwd|pass|pin|otp|jwt|auth)$)",
+    re.IGNORECASE,
+)
+_WORD_IN_A_NAME = re.compile(rb"(?:[A-Z]?[a-z]+|[A-Z]+)\d{0,4}|(?:[A-Z]?[a-z]{2,}+)++\d?")
 _PLACEHOLDER = re.compile(rb"(?i)pass(word)?|pwd|secret|redacted|x+|<.*>|\{.*\}|(your|my)[_-]?pass\w*")
 
 
@@ -61,11 +80,26 @@ def key_spans(text: str) -> Iterator[Span]:
         for match in pattern.finditer(plain):
             # A group that follows other text is the secret itself. One at the start only lists prefixes.
             start, end = match.span(1 if pattern.groups and match.start(1) > match.start() else 0)
-            if _is_plausible(plain[start:end]):
+            if _is_plausible(plain[start:end], kind):
                 yield start, end, kind
 
 
-def _is_plausible(key: bytes) -> bool:
+def names_a_secret(field: str) -> bool:
+    """Whether a parameter of this name takes a key, a password or the like."""
+    return _NAMES_A_SECRET.match(field[:200]) is not None
+
+
+def _looks_drawn_at_random(token: bytes) -> bool:
+    """As opposed to YOUR_API_KEY_1, to the next word of a sentence, or to a coin's address."""
+    drawn = b"".join(part for part in re.findall(rb"[A-Za-z0-9]+", token) if not _WORD_IN_A_NAME.fullmatch(part[:60]))
+    return len(drawn) >= 10 and len(set(drawn)) > 4 and not token.startswith(b"0x")
+
+
+def _is_plausible(key: bytes, kind: str) -> bool:
+    if kind == _NAMED:
+        return _looks_drawn_at_random(key)
+    if kind == _PASSWORD and not re.search(rb"\d", key):
+        return False
     if key.startswith(b"sk-"):
         return len(key) > 32 and re.search(rb"\d", key) is not None
     if key.startswith(b"-----"):

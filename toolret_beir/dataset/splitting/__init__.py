@@ -16,7 +16,7 @@ __all__ = ["Dialogues", "Member", "SplitRule", "assign_splits", "find_leaks", "m
 def members_of(dataset: Dataset) -> list[Member]:
     """The labelled queries of a dataset, once for each split that they are in."""
     return [
-        Member(query.text, dataset.tools_of(grades), id=query.id, split=split, groups=query.groups)
+        Member(query.text, dataset.tools_of(grades), id=query.id, split=split, groups=query.groups, time=query.time)
         for split, qrels in dataset.qrels.items()
         for query_id, grades in qrels.items()
         if (query := dataset.queries.get(query_id))

@@ -34,6 +34,10 @@ def server_of(tool: Tool) -> str:
     return str(tool.metadata.get("server", "")).casefold() or " ".join(names[:-1]).casefold()
 
 
+def group_of_tool(tool: Tool, rule: SplitRule) -> str:
+    return (server_of(tool) if rule.by == "server" else "") or tool_key(tool)
+
+
 def brings_new_groups(member: Member, old: Member, rule: SplitRule) -> bool:
     if rule.column:
         return not set(member.groups) <= set(old.groups)
@@ -58,8 +62,8 @@ def split_by_group(division: Division) -> None:
 
 
 def _groups_of_members(division: Division) -> list[Groups]:
-    by, tools = division.rule.by, {tool for member in division.members for tool in member.tools}
-    group_of = {tool: (server_of(tool) if by == "server" else "") or tool_key(tool) for tool in tools}
+    tools = {tool for member in division.members for tool in member.tools}
+    group_of = {tool: group_of_tool(tool, division.rule) for tool in tools}
 
     def groups_of(member: Member) -> Groups:
         found = member.groups if division.rule.column else tuple(sorted({group_of[tool] for tool in member.tools}))
@@ -108,7 +112,8 @@ def _from_wide_to_narrow(division: Division, groups: list[Groups], numbers: dict
 def _plan(division: Division, bundles: list[_Bundle], taken: dict[str, str]) -> dict[str, str]:
     """A split for each group. They are dealt out by size, since with few of them a hash could leave a split empty."""
     rule, planned = division.rule, dict(taken)
-    sizes = Counter[str]({split: len(positions) for split, positions in division.settled.items()})
+    present = [member for member in division.members if not member.has_left]
+    sizes = Counter(member.split for member in present)
     free = {min(bundle.groups): bundle for bundle in bundles if not bundle.claims}
 
     def give(bundle: _Bundle, split: str) -> None:
@@ -123,7 +128,7 @@ def _plan(division: Division, bundles: list[_Bundle], taken: dict[str, str]) -> 
         if spare and not sizes[rule.largest]:
             spare.remove(max(spare, key=lambda name: free[name].size))
         for name in spare:
-            if sizes[split] + free[name].size / 2 <= rule.shares[split] * len(division.members):
+            if sizes[split] + free[name].size / 2 <= rule.shares[split] * len(present):
                 give(free.pop(name), split)
         if spare and not sizes[split]:
             give(free.pop(min(spare, key=lambda name: free[name].size)), split)

@@ -4,11 +4,11 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from toolret_beir.core.records import Request, split_precedence
+from toolret_beir.dataset.manifest import ConversionSettings
 from toolret_beir.dataset.near_copies import THRESHOLD, Indices, NearCopies
 from toolret_beir.dataset.splitting.dialogues import Dialogues
 
@@ -21,6 +21,8 @@ class Member(Request, kw_only=True):
     groups: tuple[str, ...] = ()
     """Its values in the column that is split by."""
     time: float | None = None
+    has_left: bool = False
+    """Whether it is of an earlier conversion alone. It still binds related queries, but fills no split's share."""
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,9 @@ class SplitRule:
     by: str | None = None
 
     @classmethod
-    def recorded_in(cls, settings: dict[str, Any]) -> "SplitRule":
-        shares = settings.get("splits") or {"train": 1.0}
-        return cls({name: shares[name] for name in sorted(shares, key=split_precedence)}, settings.get("split_by"))
-
-    def settings(self) -> dict[str, Any]:
-        return {"splits": self.shares} | ({"split_by": self.by} if self.by else {})
+    def recorded_in(cls, settings: ConversionSettings) -> "SplitRule":
+        shares = settings.splits or {"train": 1.0}
+        return cls({name: shares[name] for name in sorted(shares, key=split_precedence)}, settings.split_by)
 
     @property
     def largest(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from toolret_beir.core.records import split_precedence
+from toolret_beir.core.records import split_level
 from toolret_beir.dataset.near_copies import THRESHOLD, NearCopies
 from toolret_beir.dataset.splitting.division import Member
 
@@ -12,7 +12,7 @@ from toolret_beir.dataset.splitting.division import Member
 def find_leaks(members: Sequence[Member]) -> dict[str, str]:
     """The id of each held-out query that is a copy or near copy of a query in an earlier split, with that query's."""
     # Test sets may overlap, since none of them is trained on.
-    levels = np.array([min(split_precedence(member.split or "")[0], 2) for member in members])
+    levels = np.array([split_level(member.split or "") for member in members])
     leaks: dict[str, str] = {}
     if len(held_out := np.unique(levels)[1:]):
         copies = NearCopies(members)

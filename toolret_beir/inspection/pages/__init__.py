@@ -2,14 +2,19 @@
 
 import base64
 import hashlib
+import json
 from pathlib import Path
 from typing import Any
 
-from toolret_beir.core.private_text import redact
+from toolret_beir.core.literals import map_strings
+from toolret_beir.core.private_text import hidden
 from toolret_beir.core.wording import counted
+from toolret_beir.dataset.outputs import starts_like
 from toolret_beir.support.files import replacing
 
 _HERE = Path(__file__).parent
+
+is_page = starts_like(rb"(?s)\s*<!doctype html>.*default-src 'none'; style-src 'unsafe-inline'")
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
@@ -17,11 +22,21 @@ def write_page(path: Path, template: str, **values: Any) -> None:
 
     script = (_HERE / "filters.js").read_text("utf-8")
     environment = Environment(
-        loader=FileSystemLoader(_HERE), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=FileSystemLoader(_HERE),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_screened,
     )
+    environment.policies["json.dumps_function"] = lambda value, **_: json.dumps(map_strings(value, hidden))
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     values |= {"counted": counted, "script": script, "script_hash": script_hash}
     page = environment.get_template(f"{template}.html.jinja").render(values)
     with replacing(path) as partial:
-        # A page is made to be passed around.
-        partial.write_text(redact(page), encoding="utf-8", newline="\n")
+        partial.write_text(page, encoding="utf-8", newline="\n")
+
+
+def _screened(value: Any) -> Any:
+    """A page is made to be passed around, so every text is screened on its way in. Markup has been already."""
+    return hidden(value) if isinstance(value, str) and not hasattr(value, "__html__") else value

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from toolret_beir.core.private_text import redact
+from toolret_beir.core.private_text import hidden
 from toolret_beir.core.wording import clipped
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.views import name_of_tool
@@ -25,7 +25,7 @@ def write_mistakes_page(
         return shown_text(dataset.tools[tool_id]) if tool_id in dataset.tools else f"{tool_id}, which the corpus lacks"
 
     def name_of(tool_id: str) -> str:
-        return redact(name_of_tool(dataset.tools[tool_id])) if tool_id in dataset.tools else ""
+        return hidden(name_of_tool(dataset.tools[tool_id])) if tool_id in dataset.tools else ""
 
     misses = sorted((outcome for outcome in outcomes if outcome.displaced), key=lambda miss: miss.ndcg)
     write_page(
@@ -42,8 +42,8 @@ def write_mistakes_page(
         charts=[_rank_chart(outcomes), _score_chart(outcomes, cutoff)],
         text_of=text_of,
         name_of=name_of,
-        # A key that has been cut short would no longer be recognised.
-        clipped=lambda text, width: clipped(redact(text), width),
+        # A value that has been cut short would no longer be recognised.
+        clipped=lambda text, width: clipped(hidden(text), width),
     )
 
 

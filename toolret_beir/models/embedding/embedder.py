@@ -3,15 +3,18 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
+from itertools import count
 from typing import Self
 
 import numpy as np
 
 from toolret_beir.core.errors import ToolretError, require_extra
+from toolret_beir.core.private_text import hidden
 from toolret_beir.core.records import Query
 from toolret_beir.core.wording import counted
 from toolret_beir.models.cache_entries import mark_used, vectors_home
 from toolret_beir.models.embedding.local import RuntimeRequest, local_runtime
+from toolret_beir.models.embedding.probes import PROBES, agree, check_answers
 from toolret_beir.models.embedding.prompts import model_prompts, queries_as_read, require_known_prompts
 from toolret_beir.models.embedding.served_runtime import TEXTS_PER_REQUEST, ServedModel, ServedRuntime
 from toolret_beir.models.embedding.vector_cache import VectorCache, text_keys
@@ -36,8 +39,10 @@ def find_embedder(model: StrPath, options: ModelOptions) -> ModelFiles:
         files.architecture.endswith("SequenceClassification") and not files.config("modules.json")
     ):
         raise ToolretError(f"{files.name} scores pairs, and was not trained to embed. Name an embedding model.")
+    if not files.config("modules.json") and (files.config("sentence_bert_config.json") or kind):
+        raise ToolretError(f"{files.name} lacks modules.json, which says how it pools. Save or download it again.")
     if not files.config("modules.json"):
-        log.warning("%s does not say how it pools, and may not be trained to embed. Scores may mislead.", files.name)
+        log.warning("%s does not say how it pools, so the mean of its tokens is used.", files.name)
     return files
 
 
@@ -69,7 +74,7 @@ class Embedder:
         own_query, own_document = model_prompts(self.model)
         self.query_prompt = own_query if options.query_prompt is None else options.query_prompt
         self.document_prompt = own_document if options.document_prompt is None else options.document_prompt
-        self.embedded = self.cached = self._width = 0
+        self.embedded = self.cached = 0
 
     def __enter__(self) -> Self:
         return self
@@ -90,14 +95,33 @@ class Embedder:
         return cluster
 
     @cached_property
+    def answers(self) -> Vectors:
+        """The model's vectors for the probe texts. Asking for them loads it, and refuses one that is broken."""
+        [(_, vectors)] = self.runtime.embed([PROBES])
+        check_answers(unit := self._unit(vectors, PROBES), self.model.name)
+        return unit
+
+    @cached_property
     def cache(self) -> VectorCache:
+        """The one that a model with the same answers filled. Files that passed once need not be asked again."""
         if self._served:
-            # Some servers answer to any name, so a name alone does not tell two models apart.
-            name = digest(self._served.model, self._served.endpoint.shown_url)
+            key = digest("served", self._served.model, self._served.endpoint.shown_url)
         else:
-            name = digest(self.model.cache_key, self._request.max_length, self.runtime.precision)
-        mark_used(folder := vectors_home(self.options.cache_dir) / name, self.model)
-        return VectorCache(folder)
+            key = digest(self.model.cache_key, self._request.max_length, self.runtime.precision)
+        must_ask = self._served or "answers" in vars(self)
+        for generation in count():
+            cache = VectorCache(vectors_home(self.options.cache_dir) / (digest(key, generation) if generation else key))
+            if (stored := cache.answers()) is None:
+                cache.keep_answers(self.answers)
+                break
+            if not must_ask or agree(stored, self.answers):
+                break
+        mark_used(cache.folder, self.model)
+        return cache
+
+    def load(self) -> None:
+        """Load the model now, and not at the first text that is missing from the cache."""
+        self.answers  # noqa: B018
 
     @property
     def max_length(self) -> int | None:
@@ -119,7 +143,6 @@ class Embedder:
         prompt, texts = queries_as_read([query], self.query_prompt, instruction)
         shard = Shard(texts, prompt, "query")
         [(_, vectors)] = self.runtime.embed([shard])
-        self._check_width(vectors)
         return self._unit(vectors, shard)
 
     def _embed(self, texts: Sequence[str], prompt: str, role: Role) -> Vectors:
@@ -129,7 +152,6 @@ class Embedder:
 
         result = np.empty((0, 0), dtype=np.float32)
         for rows, vectors in self._cached_then_new(texts, first_row, prompt, role):
-            self._check_width(vectors)
             if not len(result):
                 result = np.empty((len(texts), vectors.shape[1]), dtype=np.float32)
             result[rows] = vectors
@@ -160,14 +182,6 @@ class Embedder:
                 yield [missing[key] for key in groups[position]], vectors
                 advance(effort[position])
 
-    def _check_width(self, vectors: Vectors) -> None:
-        self._width = self._width or vectors.shape[1]
-        if vectors.shape[1] != self._width:
-            raise ToolretError(
-                f"{self.model.name} gave vectors of {self._width} and of {vectors.shape[1]} numbers, so the server's "
-                f"model has changed. Run: toolret-beir cache --prune --model {self.model.name}"
-            )
-
     def _unit(self, vectors: Vectors, shard: Shard) -> Vectors:
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
         if not np.isfinite(lengths).all():
@@ -175,6 +189,12 @@ class Embedder:
             raise ToolretError(
                 f"{self.model.name} gave a vector that is not finite for {text[:80]!r}. "
                 "Check its weights, or try --backend torch."
+            )
+        # A model with no token of its own for the start of a text has nothing to say of a blank one.
+        if texts := [shard.texts[at] for at in np.flatnonzero(lengths == 0) if any(map(str.isalnum, shard.texts[at]))]:
+            raise ToolretError(
+                f"{self.model.name} gave a vector of zeros for {hidden(texts[0])[:80]!r}, so any score would be false. "
+                "Check the model or the server."
             )
         unit: Vectors = vectors / np.maximum(lengths, np.float32(1e-12))
         return unit

@@ -30,7 +30,7 @@ def prepare_int8(folder: Path, floats: str) -> Preparation:
         try:
             outcome = _quantise_and_check(folder, floats)
         except (RuntimeError, ValueError) as error:
-            outcome = Preparation(obstacle=f"it could not be quantised ({first_line(error)})")
+            return Preparation(obstacle=f"it could not be quantised ({first_line(error)})")
         write_json(folder / _OUTCOME_FILE, outcome)
         log.info("Prepared for int8 in %.1f s", time.monotonic() - started)
         return outcome
@@ -52,7 +52,7 @@ def _quantise_and_check(folder: Path, floats: str) -> Preparation:
             cosine = _mean_cosine(next(OpenVinoRuntime(folder, rest, int8=True).embed(check))[1], expected)
             if cosine >= _LEAST_MEAN_COSINE:
                 return Preparation(precision=rest)
-    return Preparation(obstacle=f"its vectors change too much in int8 (cosine {cosine:.3f})")
+    return Preparation(obstacle=f"its vectors change too much in int8 (cosine {cosine:.3f})", cosine=cosine)
 
 
 def _mean_cosine(found: Vectors, expected: Vectors) -> float:

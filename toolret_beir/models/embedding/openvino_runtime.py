@@ -41,7 +41,9 @@ class OpenVinoRuntime:
         options = {"PERFORMANCE_HINT": "THROUGHPUT", "INFERENCE_PRECISION_HINT": self._floats.replace("fp", "f")}
         # Pinned threads would make two runs on one machine fight over the same cores.
         options["ENABLE_CPU_PINNING"] = "NO"
-        return openvino.AsyncInferQueue(openvino.Core().compile_model(self._graph, "CPU", options))
+        core = openvino.Core()
+        core.set_property({"ENABLE_MMAP": False})  # The cache may be pruned or rewritten while the model is in use.
+        return openvino.AsyncInferQueue(core.compile_model(self._graph, "CPU", options))
 
     def embed(self, shards: Sequence[Shard]) -> Iterator[tuple[int, Vectors]]:
         return enumerate(map(self._encode, shards))

@@ -38,6 +38,8 @@ class Preparation(msgspec.Struct):
     precision: str | None = None
     """The fastest precision that proved faithful."""
     obstacle: str | None = None
+    cosine: float | None = None
+    """How far from faithful it proved. An obstacle with none, such as a full disk, may pass, and is never stored."""
 
 
 def prepared_folder(model: ModelFiles, max_length: int | None) -> Path | None:
@@ -66,7 +68,7 @@ def stored_preparation(path: Path, graph: str) -> Preparation | None:
     except (OSError, msgspec.DecodeError):
         return None
     whole = all(path.with_name(name).is_file() for name in (graph, graph.replace(".xml", ".bin"), TOKENIZER))
-    return outcome if whole or outcome.obstacle else None
+    return outcome if outcome.cosine is not None or (whole and outcome.precision) else None
 
 
 def _prepare(model: ModelFiles, max_length: int | None, folder: Path) -> Preparation:
@@ -83,7 +85,8 @@ def _prepare(model: ModelFiles, max_length: int | None, folder: Path) -> Prepara
     except (OSError, MemoryError):
         raise
     except Exception as error:  # Tracing arbitrary model code can raise anything.
-        outcome = Preparation(obstacle=f"it could not be converted ({first_line(error)})")
+        shutil.rmtree(folder, ignore_errors=True)
+        return Preparation(obstacle=f"it could not be converted ({first_line(error)})")
     write_json(folder / _OUTCOME_FILE, outcome)
     log.info("Prepared in %.1f s", time.monotonic() - started)
     return outcome
@@ -132,4 +135,5 @@ def _verify(loaded: Any, folder: Path) -> Preparation:
         cosines = (found * expected).sum(1) / np.linalg.norm(found, axis=1) / np.linalg.norm(expected, axis=1)
         if cosines.min() >= _LEAST_COSINE:
             return Preparation(precision=precision)
-    return Preparation(obstacle=f"its converted form gave other vectors (cosine {cosines.min():.4f})")
+    cosine = float(cosines.min())
+    return Preparation(obstacle=f"its converted form gave other vectors (cosine {cosine:.4f})", cosine=cosine)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.records import Query
-from toolret_beir.models.files import TRAINING_NOTE, ModelFiles
+from toolret_beir.models.configs import TRAINING_NOTE
+from toolret_beir.models.files import ModelFiles
 
 INSTRUCTION_SLOT = "{instruction}"
 WEB_SEARCH = "Given a web search query, retrieve relevant passages that answer the query"

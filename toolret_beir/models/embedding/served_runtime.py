@@ -13,6 +13,7 @@ import numpy as np
 
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.wording import counted
+from toolret_beir.models.embedding.probes import PROBES, agree
 from toolret_beir.models.embedding.vectors import Shard, Vectors
 from toolret_beir.models.endpoint import Endpoint, Refused, served_name
 from toolret_beir.models.files import ModelFiles
@@ -20,8 +21,10 @@ from toolret_beir.models.options import EndpointOptions
 from toolret_beir.support.files import StrPath, digest
 from toolret_beir.support.progress import log
 
-TEXTS_PER_REQUEST = 32
-"""The most that TEI takes, as it comes."""
+TEXTS_PER_REQUEST = 31
+"""With the probe text that goes along, the most that TEI takes as it comes."""
+_SAME_MODEL = 0.98
+"""Looser than for a cache, since a false alarm stops the run."""
 
 _SHORTENING, _SHORTEST = 0.85, 16
 
@@ -58,6 +61,7 @@ class ServedRuntime:
         self._concurrency = options.concurrency
         self._stopping = threading.Event()
         self._shortened: list[int] = []
+        self._first_answer: Vectors | None = None
 
     def embed(self, shards: Sequence[Shard]) -> Iterator[tuple[int, Vectors]]:
         """After a failure no request starts, and those under way are still yielded, since they are paid for."""
@@ -85,13 +89,23 @@ class ServedRuntime:
 
     def _unless_stopping(self, shard: Shard) -> Vectors | None:
         try:
-            # Servers refuse an empty text.
-            return (
-                None if self._stopping.is_set() else self._embed([shard.prompt + text or " " for text in shard.texts])
-            )
+            return None if self._stopping.is_set() else self._embed_with_probe(shard)
         except BaseException:
             self._stopping.set()
             raise
+
+    def _embed_with_probe(self, shard: Shard) -> Vectors:
+        """A server's model can change at any time, so every request holds one text whose vector is known."""
+        texts = [shard.prompt + text or " " for text in shard.texts]  # Servers refuse an empty text.
+        vectors = self._embed([*texts, PROBES.texts[0]])
+        if self._first_answer is None:
+            self._first_answer = vectors[-1]
+        if not agree(self._first_answer, vectors[-1], _SAME_MODEL):
+            raise ToolretError(
+                f"{self.endpoint.shown_url} now gives another vector for the same text, so its model {self.model} has "
+                "changed. Run again, or make a new Retriever."
+            )
+        return vectors[:-1]
 
     def _embed(self, texts: list[str]) -> Vectors:
         """A refusal does not say which text is at fault, so the batch is halved until it does."""
@@ -131,7 +145,4 @@ def _vectors_of(items: list[_Embedding], count: int) -> Vectors:
         raise ValueError(f"{counted(len(items), 'vector')} for {counted(count, 'text')}, of lengths {sorted(widths)}")
     if [item.index for item in items] != list(range(count)):
         raise ValueError(f"their `index` does not run from 0 to {count - 1}")
-    vectors = np.array([item.embedding for item in items], dtype=np.float32)
-    if not vectors.any():
-        raise ValueError("they are all zero")
-    return vectors
+    return np.array([item.embedding for item in items], dtype=np.float32)

@@ -23,7 +23,7 @@ def load_embedder(model: ModelFiles, device: str | None, max_length: int | None 
             str(model.folder), device=device, model_kwargs={"dtype": dtype}, **model.load_options
         )
     if loaded.transformers_model is not None:
-        model.require_weights_for(loaded.transformers_model, unused="pooler")
+        model.take_in(loaded.transformers_model, loaded.tokenizer, unused="pooler")
         if model.asks_for_end_token:
             _restore_end_token(loaded.tokenizer)
     if (length := length_to_set(model, max_length)) is None:

@@ -6,6 +6,7 @@ Nothing is ever updated in place, so runs share a cache without locks and a kill
 import hashlib
 import io
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from toolret_beir.support.files import replacing
 from toolret_beir.support.progress import log
 
 _KEY_BYTES = 16
+ANSWERS = "probes.npy"
 
 
 def text_keys(texts: Sequence[str], prompt: str, role: str) -> list[bytes]:
@@ -27,6 +29,19 @@ class VectorCache:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+
+    def answers(self) -> Vectors | None:
+        """What the model that filled it made of the probe texts, if that is known."""
+        try:
+            stored: Vectors = np.load(self.folder / ANSWERS)
+        except (OSError, ValueError, EOFError):
+            return None
+        return stored
+
+    def keep_answers(self, vectors: Vectors) -> None:
+        # A full cache may be shared read-only.
+        with suppress(OSError), replacing(self.folder / ANSWERS) as partial, partial.open("wb") as file:
+            np.save(file, vectors)
 
     def read(self, wanted: dict[bytes, int]) -> Iterator[tuple[list[int], Vectors]]:
         """Yield the places and vectors of the keys that are stored, removing those keys from `wanted`."""

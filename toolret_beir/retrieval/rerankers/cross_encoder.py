@@ -36,7 +36,7 @@ def load_cross_encoder(model: ModelFiles, max_length: int | None, **options: Any
 class CrossEncoderReranker:
     def __init__(self, model: ModelFiles, max_length: int | None = None) -> None:
         self.loaded = load_cross_encoder(model, max_length)
-        model.require_weights_for(self.loaded.transformers_model)
+        model.take_in(self.loaded.transformers_model, self.loaded.tokenizer)
         with model.loading():
             self.score("A chat template may refuse", ["a pair."])
 

@@ -7,7 +7,8 @@ from string import ascii_uppercase
 from typing import Any
 
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.models.files import TRAINING_NOTE, ModelFiles
+from toolret_beir.models.configs import TRAINING_NOTE
+from toolret_beir.models.files import ModelFiles
 from toolret_beir.models.language_model import LanguageModel
 from toolret_beir.models.prompt_files import PromptFile
 from toolret_beir.support.files import StrPath

@@ -73,7 +73,7 @@ class PromptedReranker:
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(model.folder, padding_side="left", **options)
             dtype = "auto" if gpus() else "float32"
             network = getattr(transformers, loader).from_pretrained(model.folder, dtype=dtype, **options)
-        model.require_weights_for(network)
+        model.take_in(network, self.tokenizer)
         self.network = network.to(gpus()[0] if gpus() else "cpu").eval()
         self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
 

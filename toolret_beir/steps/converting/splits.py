@@ -6,10 +6,11 @@ from toolret_beir.converters.pipeline.builder import DatasetBuilder
 from toolret_beir.converters.pipeline.merging import MergedQuery
 from toolret_beir.converters.pipeline.split_column import is_a_time
 from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.records import is_held_out
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.earlier import EarlierDataset
-from toolret_beir.dataset.manifest import Manifest
+from toolret_beir.dataset.earlier import EarlierDataset, identity
+from toolret_beir.dataset.manifest import ConversionSettings, Manifest
 from toolret_beir.dataset.splitting import Member, SplitRule, find_leaks, members_of
 from toolret_beir.dataset.splitting.by_group import brings_new_groups, server_of
 from toolret_beir.options.converting import ConvertOptions
@@ -17,31 +18,29 @@ from toolret_beir.support.progress import log
 
 
 class Splitter:
-    def __init__(self, options: ConvertOptions, previous: Manifest | None) -> None:
+    def __init__(self, options: ConvertOptions, settings: ConversionSettings, previous: Manifest | None) -> None:
         self._options, self._may_leak = options, False
-        self.rule = self._recorded = SplitRule(options.shares, options.split_by)
+        self.rule = self._recorded = SplitRule.recorded_in(settings)
         if previous and previous.counts.splits and not options.fresh_splits:
             self._recorded = SplitRule.recorded_in(previous.settings)
-            self.rule = SplitRule(
-                self._recorded.shares if options.splits is None else options.shares, self._recorded.by
-            )
             remedy = "Add --fresh-splits, or choose another --out."
-            if options.split_by not in (None, self.rule.by):
-                raise UsageError(f"{options.out} keeps its splits, which were not made by {options.split_by}. {remedy}")
-            if not options.source_splits and previous.settings.get("source_splits", True):
+            if self.rule.by != self._recorded.by:
+                how = f"not made by {self.rule.by}" if self.rule.by else f"made by {self._recorded.by}"
+                raise UsageError(f"{options.out} keeps its splits, which were {how}. {remedy}")
+            if not settings.source_splits and previous.settings.source_splits:
                 raise UsageError(f"{options.out} keeps its splits, which may be the sources' own. {remedy}")
         if options.split_by and is_a_time(options.split_by):
             log.warning("Each %s is a group of its own. To hold out the latest, use --split-by time.", options.split_by)
 
     def split(self, builder: DatasetBuilder, earlier: EarlierDataset) -> None:
         queries = builder.merged.values()
-        earlier.release(None if self._options.fresh_splits else self._recorded.shares.keys() - self.rule.shares.keys())
         undivided = [query for query in queries if query.split is None]
         self._may_leak = len(undivided) < len(queries) or self.rule.by is not None
+        self._keep_held_out(queries, earlier)
         self._warn_of_own_splits(builder, len(queries) - len(undivided))
         self._check_groups(undivided, builder)
         for query in undivided:
-            query.split = earlier.split_of(query.id)
+            query.split = earlier.split_of(query)
         kept = sum(bool(query.split) for query in undivided)
         if kept and self.rule.shares != self._recorded.shares:
             count = counted(kept, "query keeps its split|queries keep their splits")
@@ -50,20 +49,35 @@ class Splitter:
         if undivided:
             self._warn_of_empty_splits({query.split for query in queries}, kept)
 
+    def _keep_held_out(self, queries: Collection[MergedQuery], earlier: EarlierDataset) -> None:
+        """Not even its source may move a held-out query to train."""
+        bound = [(query, earlier.split_of(query)) for query in queries if query.split == "train"]
+        if moved := [(query, split) for query, split in bound if split and is_held_out(split)]:
+            count = counted(len(moved), "query was|queries were")
+            log.warning("%s held out before, so not put in train as the sources say. See --fresh-splits.", count)
+        for query, split in moved:
+            query.split = split
+            for part in query.parts:
+                part.example.split = split
+
     def _bearing_on_new_queries(
         self, earlier: EarlierDataset, merged: Mapping[str, MergedQuery], undivided: list[MergedQuery]
     ) -> list[Member]:
         """Earlier queries that have left, and those that have come again with another tool or user."""
         by_groups = self.rule.by not in (None, "time")
-        repeated = {query.id for query in undivided if by_groups and len(query.parts) > 1}
-        found = earlier.members(lambda query_id: query_id not in merged or query_id in repeated)
-        return [old for old in found if old.id not in merged or brings_new_groups(merged[old.id], old, self.rule)]
+        present = set(map(identity, merged.values()))
+        repeated = {identity(q) for q in undivided if by_groups and (len(q.parts) > 1 or q not in earlier)}
+        found = earlier.members(lambda key: key not in present or key in repeated)
+        for old in found:
+            old.has_left = identity(old) not in present
+        return [old for old in found if old.has_left or brings_new_groups(merged[old.id], old, self.rule)]
 
     def report_leaks(self, dataset: Dataset) -> None:
         if self._may_leak and (leaks := find_leaks(members_of(dataset))):
             dataset.manifest.leaks = len(leaks)
             log.warning(
-                "The %s leak: %s a copy or near copy in an earlier split, such as %s and %s. They were kept.",
+                "The %s leak: %s a copy or near copy in an earlier split, such as %s and %s. "
+                "The splits stay as they are, and training rows leave the earlier ones out.",
                 "splits" if self.rule.by else "sources' own splits",
                 counted(len(leaks), "held-out query has|held-out queries have"),
                 *map(dataset.name_of, next(iter(leaks.items()))),
@@ -101,7 +115,8 @@ class Splitter:
             remedy = f"{how}. Columns found: {', '.join(list(columns)[:30])}."
         if lacking == len(queries):
             if self._options.split_by is None:
-                remedy = f"{self._options.out} was split by it; to leave that, add --fresh-splits. {remedy}"
+                leave = "to leave that, add --forget split-by --fresh-splits"
+                remedy = f"{self._options.out} was split by it; {leave}. {remedy}"
             raise ToolretError(f"--split-by {by}: no query has a {by!r}. {remedy}")
         if lacking:
             log.warning(

@@ -6,18 +6,23 @@ from pathlib import Path
 from toolret_beir.converters.opening import open_dataset
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.options import takes
-from toolret_beir.core.records import positives, seeded_sample
+from toolret_beir.core.records import is_held_out, positives, seeded_sample
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.storage import check_output_file
+from toolret_beir.dataset.outputs import check_output_file, starts_like
 from toolret_beir.evaluation.metrics import QueryGroups, score_queries
 from toolret_beir.evaluation.result import EvaluateResult, PerQuery
 from toolret_beir.evaluation.runs import Run, read_run, write_run
+from toolret_beir.evaluation.significance import interval
+from toolret_beir.inspection.pages import is_page
 from toolret_beir.options.evaluating import EvaluateOptions
 from toolret_beir.steps.evaluating.mistakes import write_mistakes
 from toolret_beir.steps.stages import Stages
-from toolret_beir.support.files import portable_name, write_json
+from toolret_beir.support.files import portable_name, refuse_folder, write_json
 from toolret_beir.support.progress import log
+
+_is_result = starts_like(rb'\{\s*"dataset":.*\s*"fingerprint":')
+_is_run = starts_like(rb"\S+ Q0 .* toolret-beir\s")
 
 
 @takes(EvaluateOptions)
@@ -29,18 +34,24 @@ def evaluate(options: EvaluateOptions) -> EvaluateResult:
 
     Raises:
         UsageError: An option is wrong or contradicts another, or the dataset has no such split.
-        ToolretError: The dataset, a model or the saved run cannot be used.
+        ToolretError: The dataset, a model or the saved run cannot be used, or a model was trained on the split.
     """
-    for path in filter(None, (options.out, options.save_run, options.html)):
-        check_output_file(path)
+    for output in filter(None, (options.out, options.save_run, options.html)):
+        refuse_folder(Path(output))
     dataset = open_dataset(options.directory, options.revision)
+    for path, is_earlier_output in ((options.out, _is_result), (options.save_run, _is_run), (options.html, is_page)):
+        if path is not None:
+            check_output_file(path, is_earlier_output, dataset.manifest, (options.directory, options.run))
     split = dataset.default_split(options.split)
     qrels = dataset.split(split)
     answerable = _answerable(dataset, split)
-    query_ids = seeded_sample(answerable, options.sample, options.seed)
+    to_score = _without_model_written(dataset, split, answerable)
+    query_ids = seeded_sample(to_score, options.sample, options.seed)
     if options.instruction:
         dataset.require_instructions(query_ids)
     stages = Stages(options, dataset, protocol=options.protocol, instruction=options.instruction, to_score=qrels)
+    if options.split != "train":
+        _refuse_learned_queries(stages, split, to_score)
     _note_shortcuts(options, stages)
     run = _searched(options, stages, query_ids) if options.run is None else _saved(options, stages, query_ids)
     if options.save_run is not None:
@@ -71,7 +82,7 @@ def evaluate(options: EvaluateOptions) -> EvaluateResult:
         retriever=run.settings["retriever"],
         reranker=reranker_name,
         settings=settings,
-        metrics=groups.mean(scores, "queries"),
+        metrics=(means := groups.mean(scores, "queries")),
         task_mean=groups.mean(scores, "tasks"),
         category_mean=groups.mean(scores, "categories"),
         tasks=groups.mean_by_task(scores),
@@ -83,6 +94,8 @@ def evaluate(options: EvaluateOptions) -> EvaluateResult:
         departures=stages.departures,
         average=stages.protocol.average,
         protocol_mean=groups.mean(scores, stages.protocol.average),
+        intervals={metric: interval(mean, len(query_ids)) for metric, mean in means.items()},
+        model_written=sum(dataset.queries[query_id].is_model_written for query_id in query_ids),
     )
     if options.out is not None:
         write_json(Path(options.out), result)
@@ -90,6 +103,29 @@ def evaluate(options: EvaluateOptions) -> EvaluateResult:
         write_mistakes(Path(options.html), options, result, dataset, found)
         return replace(result, html=str(options.html))
     return result
+
+
+def _without_model_written(dataset: Dataset, split: str, query_ids: list[str]) -> list[str]:
+    """They are far easier than real queries, so a held-out split that has both is scored on the real ones."""
+    real = [query_id for query_id in query_ids if not dataset.queries[query_id].is_model_written]
+    if not is_held_out(split) or len(real) in (0, len(query_ids)):
+        return query_ids
+    log.warning(
+        "Left out %s of %s, which has real ones.", counted(len(query_ids) - len(real), "model-written query"), split
+    )
+    return real
+
+
+def _refuse_learned_queries(stages: Stages, split: str, query_ids: list[str]) -> None:
+    dataset = stages.dataset
+    for model in stages.models:
+        if learned := [query_id for query_id in query_ids if model.has_learned(dataset.queries[query_id].text)]:
+            remedy = "Train it again without them, or convert this data with --exclude and its training data."
+            raise ToolretError(
+                f"{model.name} was trained on {len(learned):,} of the {counted(len(query_ids), 'query')} of {split}, "
+                f"such as {dataset.name_of(learned[0])}, so its score would be false. "
+                + (remedy if is_held_out(split) else "To score it on what it learned, pass --split train.")
+            )
 
 
 def _note_shortcuts(options: EvaluateOptions, stages: Stages) -> None:

@@ -6,6 +6,7 @@ from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.views import render_tool
 from toolret_beir.evaluation.result import EvaluateResult
 from toolret_beir.evaluation.runs import Found
+from toolret_beir.evaluation.significance import caution
 from toolret_beir.inspection.mistakes import Confusion, Outcome, confusions
 from toolret_beir.inspection.pages.mistakes import write_mistakes_page
 from toolret_beir.miners.filtering.features import ToolComparer
@@ -28,7 +29,9 @@ def write_mistakes(
     contested = [outcome for outcome in outcomes if outcome.winners and dataset.tools.keys() & outcome.displaced]
     pairs = _assess(contested, dataset, options) if contested else []
     heading = {"name": f"Mistakes on {result.dataset}", "system": result.system, "split": result.split}
-    write_mistakes_page(path, dataset, outcomes, pairs, cutoff, **heading, ndcg=result.metrics[f"ndcg@{cutoff}"])
+    ndcg = result.metrics[f"ndcg@{cutoff}"]
+    heading["caution"] = caution(f"nDCG@{cutoff}", ndcg, result.queries)
+    write_mistakes_page(path, dataset, outcomes, pairs, cutoff, **heading, ndcg=ndcg)
 
 
 def _assess(misses: list[Outcome], dataset: Dataset, options: EvaluateOptions) -> list[Confusion]:

@@ -1,0 +1,257 @@
+"""What the folder has and the sources no longer give: it is refused, discarded, or carried over from the folder.
+
+A source that is carried over is rebuilt from the folder's files, and then goes through the pipeline like any other.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import zip_longest
+
+import msgspec
+from msgspec.structs import replace
+
+from toolret_beir.converters.formats.base import Context, Example, Skip
+from toolret_beir.converters.formats.definitions import callable_name
+from toolret_beir.converters.pipeline.source import Source
+from toolret_beir.converters.pipeline.tool_versions import successors
+from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.ids import CONTENT_ID, query_id
+from toolret_beir.core.literals import structure_of
+from toolret_beir.core.private_text import mask
+from toolret_beir.core.records import Drop, NegativeRow, Place, Qrels, Query, Tool, is_held_out, source_names
+from toolret_beir.core.wording import counted
+from toolret_beir.dataset.earlier import EarlierDataset
+from toolret_beir.dataset.manifest import GIVEN_SET, ConversionSettings, SourceRecord
+from toolret_beir.dataset.near_copies.requests import tool_key
+from toolret_beir.dataset.storage import DROPPED, negatives_files
+from toolret_beir.support.progress import log
+
+NewSource = Callable[[SourceRecord], Source]
+
+_MERGED_FORMATS = {"chat", "trace", "mcp", "openapi", "table"}
+"""Those in which one tool may be spelled in several ways."""
+_MADE_ANEW = ("sources", "offered", "split_groups", "split_time")
+
+
+@dataclass
+class Carrier:
+    earlier: EarlierDataset
+    settings: ConversionSettings
+    add: bool
+    discard: bool
+    keeps_catalogues: bool
+    """Whether the catalogues of an earlier `--tools` stay."""
+    _lost: list[str] = field(default_factory=list)
+
+    def catalogues(self, named: list[Source], new_source: NewSource) -> list[Source]:
+        """The earlier sources of tools alone that stay. Call it once the new ones are read, and before any query."""
+        carried, checksums = [], _checksums(named)
+        names = {tool_key(tool) for source in named for tool in source.context.tools()}
+        for record in self.earlier.manifest.sources:
+            is_option = record.options.get("tools")
+            if record.name in self._sources_of_queries or {file.sha256 for file in record.files} <= checksums:
+                continue
+            tools = self._tools_of(record)
+            lacking = sum(tool_key(tool) not in names for tool in tools)
+            # With most of its tools there, a catalogue has been edited or renamed.
+            if 2 * lacking <= len(tools) or (is_option and not self.keeps_catalogues) or self._is_given(record, named):
+                continue
+            if is_option:
+                log.info(
+                    "%s remembers --tools %s. To turn that off, add --forget tools.", self.earlier.folder, record.name
+                )
+            if is_option or self._may_carry(f"{counted(lacking, 'tool')} from {record.name}"):
+                carried.append(source := new_source(record))
+                for tool in tools:
+                    _restore(tool, record, source.context, listed=True)
+                self._restore_drops(source)
+        return carried
+
+    def queries(self, named: list[Source], catalogues: list[Source], new_source: NewSource) -> list[Source]:
+        """The earlier sources that stay, each with those of its files that gave a query which is now lacking."""
+        lacking = self._lacking(named)
+        files = {(place.source, place.file) for places in lacking.values() for place in places}
+        first = ", ".join(sorted({file for _, file in files})[:3]) + ", ..." * (len(files) > 3)
+        if not lacking or not self._may_carry(f"{counted(len(lacking), 'query')} from {first}"):
+            return []
+        checksums, carried = _checksums(named), {}
+        for record in self.earlier.manifest.sources:
+            if any(source == record.name for source, _ in files):
+                gave_queries = {file for source, file in self._files_of_queries if source == record.name}
+                kept = [
+                    file
+                    for file in record.files
+                    if (record.name, file.path) in files or not (file.path in gave_queries or file.sha256 in checksums)
+                ]
+                carried[record.name] = new_source(replace(record, files=kept, rows_read=sum(f.rows for f in kept)))
+        listed = [tool for source in (*named, *catalogues) if not source.has_queries for tool in source.context.tools()]
+        for source in carried.values():
+            self._restore_queries(source, listed)
+            self._restore_drops(source)
+        return list(carried.values())
+
+    def refuse_losses(self) -> None:
+        """Last, since a fault in the new sources is the better explanation of what they lack."""
+        if self._lost and not self.discard:
+            raise UsageError(
+                f"{self.earlier.folder} holds {' and '.join(self._lost)}, which these sources lack. Pass --add to keep "
+                "all that it has, even if the old files are gone, or --replace to keep only what these sources give."
+            )
+
+    def _may_carry(self, what: str) -> bool:
+        if not self.add:
+            self._lost.append(what)
+        return self.add
+
+    @staticmethod
+    def _is_given(record: SourceRecord, named: list[Source]) -> bool:
+        """A source of queries that gave none, since all were dropped, has not been read yet."""
+        return any(source.has_queries and source.record.name == record.name for source in named)
+
+    def _lacking(self, named: list[Source]) -> dict[str, list[Place]]:
+        """The earlier queries that the sources should give and do not, by stored id, each with its rows."""
+        checksums = _checksums(named)
+        sources = self.earlier.manifest.sources
+        # What an unchanged file no longer gives was taken out by an option.
+        changed = {(s.name, file.path) for s in sources for file in s.files if file.sha256 not in checksums}
+        if not changed:
+            return {}
+        is_masked = self.settings.mask or self.earlier.manifest.settings.mask
+        given: dict[str, tuple[Tool, ...]] = {}
+        for example in (example for source in named for example in source.examples()):
+            text_id = query_id(mask(example.text)[0] if is_masked else example.text)
+            given[text_id] = tuple({*given.get(text_id, ()), *example.labels})
+        names = {file.path for source in named for file in source.record.files}
+        in_doubt: dict[str, tuple[list[Place], tuple[Tool, ...]]] = {}
+        for stored_id, query in self.earlier.queries():
+            places, labels = _places(query), given.get(query_id(query.text), ())
+            # In a new state of its own file, it may have had its labels corrected.
+            is_restated = labels and any(place.file in names for place in places)
+            if places and not is_restated and all((place.source, place.file) in changed for place in places):
+                in_doubt[stored_id] = places, labels
+        lacking = {}
+        for _, stored_id, tool_id, _ in self.earlier.labels() if in_doubt else ():
+            if stored_id in in_doubt and (tool := self._tools.get(tool_id)) and not named[0].context.ignores(tool):
+                places, labels = in_doubt[stored_id]
+                if tool_key(tool) not in map(tool_key, labels):
+                    lacking[stored_id] = places
+        return lacking
+
+    def _restore_queries(self, source: Source, listed: list[Tool]) -> None:
+        record, context = source.record, source.context
+        # A catalogue's tool is now what the catalogues say it is.
+        were_listed = (
+            t for t in self._tools.values() if not self._sources_of_queries.issuperset(source_names(t.metadata))
+        )
+        tools = successors(were_listed, listed)
+
+        def tool_of(tool_id: str) -> Tool:
+            if tool_id not in self._tools:
+                raise ToolretError(f"{self.earlier.folder} names the missing tool {tool_id}. Run `inspect` on it.")
+            if tool_id not in tools:
+                old = self._tools[tool_id]
+                owners = (s for s in (record, *self.earlier.manifest.sources) if s.name in source_names(old.metadata))
+                tools[tool_id] = _restore(old, next(owners, record), context, listed=False)
+            return tools[tool_id]
+
+        for tool in self._tools_of(record):
+            tool_of(tool.id)
+        for stored_id, query in self.earlier.queries():
+            places = [place for place in _places(query) if place.source == record.name]
+            rows = [(at, place.turn) for place in places if (at := source.origin(place.file, place.row)) is not None]
+            for example in self._examples(stored_id, query, tool_of) if rows else ():
+                context.toolbox.note_distinct(example.offered)
+                groups = query.groups if self.settings.split_by == self.earlier.manifest.settings.split_by else ()
+                # Which row had which group is not stored, and does not matter.
+                for row, group in zip_longest(rows, groups):
+                    origin, turn = row or rows[0]
+                    source.sightings.add(replace(example, turn=turn, group=group), origin)
+        source.sightings.close()
+
+    def _examples(self, stored_id: str, query: Query, tool_of: Callable[[str], Tool]) -> Iterator[Example]:
+        """One for each split that the query is in."""
+        was_written = ("instruction", "instruction_written_by") if "instruction_written_by" in query.metadata else ()
+        metadata = {key: value for key, value in query.metadata.items() if key not in (*_MADE_ANEW, *was_written)}
+        by_split = {split: qrels[stored_id] for split, qrels in self._qrels.items() if stored_id in qrels}
+        own_id = None if CONTENT_ID.fullmatch(query.id) else query.id
+        for split, grades in by_split.items():
+            is_own = own_id or len(by_split) > 1 or split not in self.earlier.manifest.settings.splits
+            # Where the cut-off is not stored, it lies before all that is new.
+            is_timeless = (
+                query.time is None and is_held_out(split) and self.earlier.manifest.settings.split_by == "time"
+            )
+            yield Example(
+                query.text,
+                {tool_of(tool_id): grade for tool_id, grade in grades.items()},
+                id=own_id,
+                split=split if is_own and self.settings.source_splits else None,
+                metadata=metadata,
+                negatives=tuple(map(tool_of, self._given_negatives.get(stored_id, ()))),
+                offered=tuple(map(tool_of, query.metadata.get("offered") or ())),
+                time=0.0 if is_timeless else query.time,
+            )
+
+    def _restore_drops(self, source: Source) -> None:
+        for drop in self.earlier.records(DROPPED, Drop):
+            if drop.source == source.record.name and (origin := source.origin(drop.file, drop.row)) is not None:
+                source.skips.add(origin, Skip(drop.reason, drop.detail, drop.turn))
+
+    def _tools_of(self, record: SourceRecord) -> list[Tool]:
+        return [tool for tool in self._tools.values() if record.name in source_names(tool.metadata)]
+
+    @cached_property
+    def _tools(self) -> dict[str, Tool]:
+        return {tool.id: tool for tool in self.earlier.tools()}
+
+    @cached_property
+    def _files_of_queries(self) -> set[tuple[str, str]]:
+        return {(place.source, place.file) for _, query in self.earlier.queries() for place in _places(query)}
+
+    @cached_property
+    def _sources_of_queries(self) -> set[str]:
+        return {source for source, _ in self._files_of_queries}
+
+    @cached_property
+    def _qrels(self) -> dict[str, Qrels]:
+        qrels: dict[str, Qrels] = {}
+        for split, stored_id, tool_id, grade in self.earlier.labels():
+            qrels.setdefault(split, {}).setdefault(stored_id, {})[tool_id] = grade
+        return qrels
+
+    @cached_property
+    def _given_negatives(self) -> dict[str, list[str]]:
+        given = self.earlier.manifest.negatives.get(GIVEN_SET)
+        files = negatives_files(GIVEN_SET, given.splits if given else ())
+        rows = (row for name in files for row in self.earlier.records(name, NegativeRow))
+        return {row.query_id: [hit.tool_id for hit in row.negatives] for row in rows}
+
+
+def _checksums(sources: list[Source]) -> set[str]:
+    return {file.sha256 for source in sources for file in source.record.files}
+
+
+def _places(query: Query) -> list[Place]:
+    """The rows that gave it. A query that `instruct` wrote has none."""
+    try:
+        return msgspec.convert(query.metadata.get("sources", []), list[Place])
+    except msgspec.ValidationError:
+        return []
+
+
+def _restore(stored: Tool, source: SourceRecord, context: Context, *, listed: bool) -> Tool:
+    """Add a stored tool to a context in the way that its source did."""
+    tool = replace(stored, metadata={key: value for key, value in stored.metadata.items() if key != "sources"})
+    record, server = structure_of(tool.text), str(tool.metadata.get("server", ""))
+    if not CONTENT_ID.fullmatch(tool.id):
+        return context.by_own_id.get(tool.id) or context.add_with_own_id(tool)
+    if not isinstance(record, dict) or _MERGED_FORMATS.isdisjoint(source.format.split("+")):
+        restored = context.by_content_id.setdefault(tool.id, tool)
+    elif listed:
+        route = [f"{record['method']} {record['path']}"] if record.keys() >= {"method", "path"} else []
+        restored = context.list_tool(record, server, callable_name(record), *route)
+    else:
+        restored = context.add_definition(record, server)
+    if own_id := tool.metadata.get("original_id"):
+        context.register(restored, restored.metadata.setdefault("original_id", own_id))
+    return restored
