@@ -111,3 +111,10 @@ def test_a_set_or_a_model_of_version_1_keeps_getting_it(tmp_path, tiny_embedder)
     assert tb.evaluate(folder, retriever=tmp_path / "model", view="compact", split="train").view == "compact-v1"
     tb.mine_negatives(folder, view="compact-v2", twins=False)
     assert exported("compact") == "MiDaS"
+
+
+def test_references_cannot_make_a_small_tool_endless():
+    members = {f"p{n}": {"$ref": "#/$defs/Long"} for n in range(2000)}
+    schema = {"type": "object", "properties": members, "$defs": {"Long": {"description": "word " * 10_000}}}
+    text = tb.render({"name": "f", "parameters": schema})
+    assert (2**20 < len(text) < 2**21, "p1999" in text) == (True, True)

@@ -248,3 +248,11 @@ def test_the_first_releases_folder_can_be_added_to(tmp_path):
     assert before.queries.items() <= after.queries.items()
     assert before.labels.items() <= after.labels.items()
     assert before.tools.keys() <= after.tools.keys()
+
+
+def test_a_copy_of_a_folder_keeps_its_safeguards(tmp_path):
+    benchmark = convert_rows(tmp_path / "benchmark", [apigen_row("Snow?")]).folder
+    original = convert(tmp_path / "original", week(tmp_path, 1), mask=True, exclude=benchmark, split_by="tool")
+    copy = convert(tmp_path, original.folder)
+    assert copy.manifest["settings"] == original.manifest["settings"]
+    assert convert_rows(tmp_path, [apigen_row("Snow?"), apigen_row("Hail?")], add=True).result.excluded == 1

@@ -37,7 +37,9 @@ class Growth:
 class EarlierDataset:
     """It streams the folder's files, and keeps little but ids, since the new dataset needs the memory."""
 
-    def __init__(self, folder: Path, manifest: Manifest | None, settings: ConversionSettings, *, fresh: bool) -> None:
+    def __init__(
+        self, folder: Path, manifest: Manifest | None, held_out: HeldOut, settings: ConversionSettings, *, fresh: bool
+    ) -> None:
         """`settings` are those of the new conversion. With `fresh`, no query keeps its split."""
         self.folder, self.manifest, self._exists = folder, manifest or Manifest(), manifest is not None
         self._is_fresh, self._masks = fresh, settings.mask and not self.manifest.settings.mask
@@ -45,9 +47,8 @@ class EarlierDataset:
         self.is_damaged = False
         self.renamed: dict[str, str] = {}
         """The new id of each query that is masked now and was not before."""
-        held_out = HeldOut.read(folder)
-        self.held_out = held_out.masked() if self._masks else held_out
-        self._departed = {} if fresh else {identity(query): query for query in self.held_out.departed}
+        departed = (held_out.masked() if self._masks else held_out).departed
+        self._departed = {} if fresh else {identity(query): query for query in departed}
         self._tool_ids = {tool.id for tool in self.tools()}
         self._split_of = self._read_splits()
 

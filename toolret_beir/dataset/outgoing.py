@@ -1,6 +1,7 @@
 """The one check on what leaves a folder: by `push`, by `export`, in a card or on a page."""
 
 import json
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -17,6 +18,8 @@ from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.manifest import MANIFEST, Manifest
 from toolret_beir.dataset.storage import CORPUS, QUERIES
 
+_MAY_BE_PRIVATE = re.compile(r"[\d@＠]|[^\s_]{10}")
+"""Most strings are short words of a schema, which this spares the scan."""
 _OUR_NUMBERS_AND_HASHES = ("offered", "split_groups", "split_time")
 
 
@@ -85,9 +88,11 @@ class Screen:
         return dict(Counter(kind for record in self.found for kind in record.personal).most_common())
 
     def _scanned(self, text: str) -> tuple[str, list[str], list[str]]:
+        if not _MAY_BE_PRIVATE.search(text) or not (spans := private_spans(text)):
+            return text, [], []
         keys = key_kinds(text)
         # The end of an address with a password in it is no e-mail address.
-        personal = [kind for _, _, kind in private_spans(text) if kind != "key"]
+        personal = [kind for _, _, kind in spans if kind != "key"]
         shown = redact(text) if keys and self._hides_keys else text
         return mask(shown, keys=False)[0] if personal and self._hides_personal else shown, keys, personal
 

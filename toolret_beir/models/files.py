@@ -124,9 +124,7 @@ class ModelFiles:
             needs_code = "auto_map" in self.config("config.json") and not self.trust_remote_code
             remedy = "Read its code, then pass --trust-remote-code" if needs_code else "Choose another model"
             raise ToolretError(f"{self.name} holds no weights for {made_up[0]}, so it would score at random. {remedy}.")
-        for weights in (*network.parameters(), *network.buffers()):
-            if weights.device.type == "cpu":
-                weights.data = weights.data.clone()  # As loaded, it is mapped from the file.
+        detach_from_files(network)
 
     @contextmanager
     def loading(self) -> Iterator[None]:
@@ -142,6 +140,13 @@ class ModelFiles:
             raise ToolretError(
                 f"Could not load the model {self.name} ({first_line(error)}). Check its files."
             ) from None
+
+
+def detach_from_files(network: Any) -> None:
+    """As loaded, weights on the CPU are mapped from their file, and would change with it."""
+    for weights in (*network.parameters(), *network.buffers()):
+        if weights.device.type == "cpu":
+            weights.data = weights.data.clone()
 
 
 def learned_hash(text: str) -> str:

@@ -22,8 +22,8 @@ class LanguageModel:
             network = AutoModelForCausalLM.from_pretrained(
                 model.folder, dtype="auto" if gpus() else "float32", **options
             )
-            model.take_in(network, self.tokenizer)
             self.network = network.to(gpus()[0] if gpus() else "cpu").eval()
+            model.take_in(self.network, self.tokenizer)
         self.context_length: int = getattr(self.network.config.get_text_config(), "max_position_embeddings", 2048)
 
     def chat_text(self, messages: Messages) -> str:

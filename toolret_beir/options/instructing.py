@@ -35,7 +35,7 @@ class InstructOptions(EndpointOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.for_tools and self.split:
-            raise UsageError("--split does not apply to --for-tools: new queries are split like any others.")
+            raise UsageError("--split does not apply to --for-tools: the folder decides where new queries go.")
         self.read_prompt()
 
     def read_prompt(self) -> PromptFile:

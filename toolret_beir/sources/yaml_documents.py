@@ -33,7 +33,7 @@ def read_yaml(text: IO[str], path: Path) -> Iterator[Numbered]:
     import yaml
 
     # YAML 1.1 would read dates as dates, 12:30 as a number, and a parameter called `on` as True.
-    loader: Any = type("Loader", (yaml.SafeLoader,), {"yaml_implicit_resolvers": {}})
+    loader: Any = type("Loader", (yaml.CSafeLoader,), {"yaml_implicit_resolvers": {}})
     for kind, pattern in _JSON_SCALARS.items():
         loader.add_implicit_resolver(f"tag:yaml.org,2002:{kind}", re.compile(f"(?:{pattern})$"), None)
     content = text.read(MAX_RECORD_CHARS + 1)

@@ -271,7 +271,7 @@ def test_references_count_towards_the_limit_of_a_record(tmp_path, caplog):
     }
     found = convert_rows(tmp_path, [spec_of([with_body(ref("Top"))], schemas=schemas)])
     assert (found.folder / "corpus.jsonl").stat().st_size < 2**23
-    assert "nests only about 100 schemas" in caplog.text
+    assert "nests only about 50 schemas" in caplog.text
     with pytest.raises(tb.ToolretError, match="larger than 32 MiB; split the file"):
         convert_rows(tmp_path / "many", [spec_of([with_body(ref("Leaf"))] * 1000, schemas=schemas)])
 

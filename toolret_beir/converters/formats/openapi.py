@@ -19,7 +19,7 @@ _KEPT = ("type", "description", "format", "enum", "const", "default", "required"
 _CONNECTION_HEADERS = ("authorization", "accept", "content-type")
 # In a large API every schema leads to every other.
 _DEEPEST_SCHEMA = 8
-_SCHEMAS_PER_OPERATION = (1000, 100, 10)
+_SCHEMAS_PER_OPERATION = (1000, 50)
 """Each is tried in turn, until the file's tools fit into the limit of a record."""
 _CHARS_A_KEY = 16
 
@@ -28,9 +28,8 @@ def _operations(row: Row, context: Context) -> Iterator[Tool]:
     document, records = _expanded(row.original, context)
     if not records:
         raise Skip("no_label", "it has no operation under `paths`")
-    server = str(value_at(row.original, ("info", "title")) or "")
     for record in records:
-        yield context.list_tool(record, server, record["name"], f"{record['method']} {record['path']}")
+        yield context.list_tool(record, document.title, record["name"], f"{record['method']} {record['path']}")
     if document.unresolved:
         context.warnings["$ref", context.file] = (
             f"{context.file}: left out what {len(document.unresolved)} $refs point to, such as "
@@ -59,6 +58,7 @@ class _TooLarge(Exception):
 class _Document:
     def __init__(self, root: Node, schemas_per_operation: int) -> None:
         self.root, self.most = root, schemas_per_operation
+        self.title = str(value_at(root, ("info", "title")) or "")
         self.budget, self.room = 0, MAX_RECORD_CHARS
         self.unresolved: set[str] = set()
         self._targets: dict[str, Node] = {}
@@ -91,7 +91,7 @@ class _Document:
             "method": method,
             "path": path,
         }
-        self._spend(len(str(record)))
+        self._spend(len(str(record)) + len(self.title))
         return record | {"parameters": inputs}
 
     def resolved(self, given: Any) -> Node:

@@ -15,7 +15,7 @@ from toolret_beir.converters.formats.base import FileKind, Row
 from toolret_beir.converters.formats.logs.layouts import suggested_columns
 from toolret_beir.converters.pipeline.source_spec import column_name
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.core.literals import structure_of, value_at
+from toolret_beir.core.literals import TOO_LARGE, structure_of, value_at
 from toolret_beir.sources.json_stream import Numbered, Unreadable
 from toolret_beir.sources.locating import SourceFile
 from toolret_beir.sources.records import read_records
@@ -179,7 +179,8 @@ def _explain(candidates: list[RecordFile], sample: list[Any], format: str | None
     record = next((record for record in sample if isinstance(record, dict)), None)
     if record is None:
         problem = sample[0].problem if isinstance(sample[0], Unreadable) else "it is not an object with columns"
-        return f"{path} has no readable record; of the first, {problem}. Save it as JSON, JSONL, CSV or Parquet."
+        remedy = "Split or shorten its records" if problem == TOO_LARGE else "Save it as JSON, JSONL, CSV or Parquet"
+        return f"{path} has no readable record; of the first, {problem}. {remedy}."
 
     theirs = set(map(column_name, record))
     theirs |= {ours for ours, name in candidates[0].renames.items() if name in theirs}

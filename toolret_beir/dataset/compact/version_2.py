@@ -33,6 +33,8 @@ _PARTS = (
 """Keys whose schemas say more about the same parameter."""
 _MAPS_OF_PARTS = ("content", "patternProperties", "dependentSchemas", "dependencies")
 _KEYWORDS = {"type", "properties", "required", "items", "additionalProperties", "title", "description"}
+_ROOM_FOR_REFERENCES = 2**20
+"""In characters, about. Beyond it none is followed, since a small record could stand for an endless text."""
 _TELLING = {"required": list, "additionalProperties": bool}
 
 
@@ -69,6 +71,7 @@ class _SchemaWalk(CompactV2):
 
     def __init__(self, record: dict[str, Any], value: Any) -> None:
         self.roots, self.listed, self.depth = (value, record), set[int](), 0
+        self.room = _ROOM_FOR_REFERENCES
         if isinstance(value, dict) and value.keys() == {"json"} and self._is_schema(value):
             self.roots = value["json"], record
 
@@ -91,7 +94,9 @@ class _SchemaWalk(CompactV2):
         parts = list(self._parts(schema))
         if not name and "$ref" in schema and parts[1:]:
             name = self.name(parts[1])
-        yield name, next(filter(None, map(self.description, parts)), "")
+        description = next(filter(None, map(self.description, parts)), "")
+        self.room -= len(name) + len(description)
+        yield name, description
         yield from self._members(schema)
 
     def _members(self, schema: dict[str, Any]) -> Parameters:
@@ -108,7 +113,9 @@ class _SchemaWalk(CompactV2):
         parts, seen = [schema], {id(schema)}
         for part in parts:
             yield part
-            inner = [follow_pointer(root, part["$ref"]) for root in self.roots] if "$ref" in part else []
+            self.room -= 1 + len(part)
+            follows = "$ref" in part and self.room > 0
+            inner = [follow_pointer(root, part["$ref"]) for root in self.roots] if follows else []
             for key, value in part.items():
                 if key in _PARTS:
                     inner += value if isinstance(value, list) else [value]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from toolret_beir.models.embedding.vectors import Shard, Vectors
-from toolret_beir.models.files import ModelFiles
+from toolret_beir.models.files import ModelFiles, detach_from_files
 from toolret_beir.models.lengths import length_to_set, usable_positions
 from toolret_beir.support.progress import log
 
@@ -26,6 +26,8 @@ def load_embedder(model: ModelFiles, device: str | None, max_length: int | None 
         model.take_in(loaded.transformers_model, loaded.tokenizer, unused="pooler")
         if model.asks_for_end_token:
             _restore_end_token(loaded.tokenizer)
+    else:
+        detach_from_files(loaded)
     if (length := length_to_set(model, max_length)) is None:
         return loaded
     if isinstance(loaded.tokenizer, Tokenizer):  # A static model has no length of its own to set.

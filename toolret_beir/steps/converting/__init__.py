@@ -49,7 +49,7 @@ from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.options import DEFAULT_MODEL, EndpointOptions, ModelOptions
 from toolret_beir.options.converting import ConvertOptions
 from toolret_beir.steps.converting.model_written import restore_model_written
-from toolret_beir.steps.converting.settings import exclusions, settle, source_specs
+from toolret_beir.steps.converting.settings import exclusions, recall, settle, source_specs
 from toolret_beir.steps.converting.splits import Splitter
 from toolret_beir.support.files import as_list_of, write_jsonl
 from toolret_beir.support.progress import log
@@ -98,10 +98,11 @@ def convert(options: ConvertOptions) -> ConvertResult:
         previous = _check_destination(out, options)  # Again: another run may have written before the lock was free.
         change.replaces += _replaced_files(previous)
         change.backs_up_edits = options.replace
-        settings = settle(options, previous)
+        remembered, held_out = recall(options, previous)
+        settings = settle(options, remembered)
         splitter = Splitter(options, settings, previous)
-        earlier = _open_earlier(out, previous, settings, options)
-        held_out = HeldOut(excluded=exclusions(options, settings, earlier.held_out.excluded))
+        earlier = _open_earlier(out, previous, held_out, settings, options)
+        held_out = HeldOut(excluded=exclusions(options, settings, held_out.excluded))
         sources = _read(options, settings, earlier)
         masked = mask_queries(sources) if settings.mask else None
         held_out = held_out.masked() if settings.mask else held_out
@@ -137,7 +138,7 @@ def convert(options: ConvertOptions) -> ConvertResult:
 
 
 def _open_earlier(
-    out: Path, previous: Manifest | None, settings: ConversionSettings, options: ConvertOptions
+    out: Path, previous: Manifest | None, held_out: HeldOut, settings: ConversionSettings, options: ConvertOptions
 ) -> EarlierDataset:
     if not options.replace:
         remedy = (
@@ -145,7 +146,7 @@ def _open_earlier(
             "--replace, which backs the file up."
         )
         check_replaceable(out, _replaced_files(previous), remedy)
-    earlier = EarlierDataset(out, previous, settings, fresh=options.fresh_splits)
+    earlier = EarlierDataset(out, previous, held_out, settings, fresh=options.fresh_splits)
     if earlier.is_damaged and not options.replace:
         raise ToolretError(
             f"A file of {out} is damaged or missing, as `inspect` shows. Restore it, or add --replace to make the "

@@ -10,8 +10,8 @@ import msgspec
 from toolret_beir.converters.opening import open_dataset
 from toolret_beir.converters.pipeline.source_spec import SourceSpec, column_name
 from toolret_beir.core.errors import ToolretError, UsageError
-from toolret_beir.dataset.held_out import ExcludedSet
-from toolret_beir.dataset.manifest import ConversionSettings, ExcludedRecord, Manifest
+from toolret_beir.dataset.held_out import ExcludedSet, HeldOut
+from toolret_beir.dataset.manifest import ConversionSettings, ExcludedRecord, Manifest, read_manifest
 from toolret_beir.dataset.splitting import Member
 from toolret_beir.dataset.storage import HELD_OUT
 from toolret_beir.models.options import DEFAULT_MODEL
@@ -23,10 +23,23 @@ _LISTS = ("column", "ignore_tool", "exclude")
 """A new value joins those that are remembered."""
 
 
-def settle(options: ConvertOptions, previous: Manifest | None) -> ConversionSettings:
+def recall(options: ConvertOptions, previous: Manifest | None) -> tuple[ConversionSettings, HeldOut]:
+    """What the folder remembers. A new folder takes over the safeguards of a folder that it is a copy of."""
+    if previous:
+        return _remembered(Path(options.out), previous), HeldOut.read(Path(options.out))
+    for folder in (Path(spec.path).expanduser() for spec in options.source_specs):
+        if folder.is_dir() and (original := read_manifest(folder)):
+            held_out, by = HeldOut.read(folder), original.settings.split_by
+            excluded = [ExcludedRecord(one.name, one.fingerprint) for one in held_out.excluded]
+            by = by if by in ("tool", "server") else None
+            return ConversionSettings(mask=original.settings.mask, exclude=excluded, split_by=by), held_out
+    return ConversionSettings(), HeldOut()
+
+
+def settle(options: ConvertOptions, remembered: ConversionSettings) -> ConversionSettings:
     """`exclude` holds only what is remembered, until `exclusions` has read the datasets that were given."""
     forgotten = {name.replace("-", "_") for name in as_list_of(options.forget)}
-    stored: dict[str, Any] = msgspec.to_builtins(_remembered(Path(options.out), previous)) if previous else {}
+    stored: dict[str, Any] = msgspec.to_builtins(remembered)
     kept = {name: value for name, value in stored.items() if name not in forgotten}
     given = {name: getattr(options, name) for name in ConversionSettings.__struct_fields__ if name not in _LISTS}
     given = {name: value for name, value in given.items() if value is not None}
