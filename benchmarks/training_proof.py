@@ -16,12 +16,12 @@ from catalogues import converted, evaluated, mined_mix
 from common import HERE, MODEL, parser, processor
 
 import toolret_beir as tb
+from toolret_beir.core.files import write_json, write_jsonl
 from toolret_beir.core.records import Hit, NegativeRow
 from toolret_beir.dataset.checks import read_own_folder
 from toolret_beir.dataset.manifest import MANIFEST, SetRecord
 from toolret_beir.dataset.storage import negatives_path
-from toolret_beir.evaluation.significance import paired_p_value
-from toolret_beir.support.files import write_json, write_jsonl
+from toolret_beir.retrieval.significance import paired_p_value
 
 TUNING = ["appbench", "metatool-multi", "nestful", "toolalpaca", "ultratool"]
 ARMS = {"untrained": None, "in-batch": {"num_negatives": 0}, "peer": {"set": "peer"}, "ours": {"set": "mined"}}

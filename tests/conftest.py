@@ -8,8 +8,8 @@ import toolret_beir as tb  # Before the Hub's libraries, so that their telemetry
 from tests.helpers import tiny_models
 from tests.helpers.hub_server import HubServer
 from tests.helpers.samples import MIX, shared
+from toolret_beir.core.retrying import status_of
 from toolret_beir.models.files import find_model
-from toolret_beir.support.retrying import status_of
 
 settings.register_profile("seeded", derandomize=True, deadline=None)
 settings.load_profile("seeded")
@@ -87,4 +87,4 @@ def hub(monkeypatch, tmp_path):
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("toolret_beir.support.retrying.FIRST_WAIT", 0.01)
+    monkeypatch.setattr("toolret_beir.core.retrying.FIRST_WAIT", 0.01)

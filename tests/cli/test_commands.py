@@ -12,9 +12,8 @@ from typer.main import get_command
 
 import toolret_beir as tb
 from tests.helpers.samples import apigen_row, cli, python, write_jsonl
-from toolret_beir.cli import app
-from toolret_beir.cli.commands import COMMANDS
-from toolret_beir.options.recipes import DEMO
+from toolret_beir.cli import COMMANDS, app
+from toolret_beir.commands.build.recipes import DEMO
 
 SAMPLE = DEMO.parent / "apigen.json"
 
@@ -66,9 +65,8 @@ def test_importing_changes_the_environment_only_to_turn_telemetry_off():
 
 
 def test_no_module_shares_a_public_name():
-    assert not {module.name.rpartition(".")[2] for module in pkgutil.walk_packages(tb.__path__, "toolret_beir.")} & set(
-        tb.__all__
-    )
+    """Importing it would put the module in the function's place."""
+    assert {module.name for module in pkgutil.iter_modules(tb.__path__)}.isdisjoint(tb.__all__)
 
 
 def test_help_imports_nothing_heavy():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from toolret_beir.core.records import Request, Tool
-from toolret_beir.dataset.near_copies import THRESHOLD, NearCopies, match_near_copies
+from toolret_beir.splits.near_copies import THRESHOLD, NearCopies, match_near_copies
 
 
 def request(text, name=None, description="Does it."):

@@ -3,7 +3,7 @@ import pytrec_eval
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toolret_beir.evaluation.metrics import score_queries
+from toolret_beir.retrieval.metrics import score_queries
 
 TOOLS = st.sampled_from("abcdefgh")
 MEASURES = {"ndcg": "ndcg_cut", "recall": "recall", "precision": "P", "map": "map_cut"}

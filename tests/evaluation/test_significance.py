@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from toolret_beir.evaluation.significance import holm_corrected, paired_p_value
+from toolret_beir.retrieval.significance import holm_corrected, paired_p_value
 
 
 def test_holms_correction_matches_a_worked_example():

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 
 import toolret_beir as tb
 from toolret_beir.cli import app
-from toolret_beir.support.hardware import gpus
+from toolret_beir.core.hardware import gpus
 
 ROOT = Path(__file__).parents[2]
 MIX = ("toolace", "apigen", "toolbench")

@@ -7,18 +7,18 @@ from sentence_transformers import SentenceTransformer
 import toolret_beir as tb
 from tests.helpers.endpoint import EmbeddingServer, Endpoint
 from tests.helpers.samples import MINILM, Converted, cli, convert, snapshot
+from toolret_beir.commands.build.recipes import DEMO
 from toolret_beir.core.records import Query
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.files import find_model
 from toolret_beir.models.options import ModelOptions
-from toolret_beir.options.recipes import DEMO
 
 TEXTS = [f"Tool number {n} does task {n * n}." for n in range(124)]
 
 
 @pytest.fixture
 def server(tiny_embedder, monkeypatch):
-    monkeypatch.setattr("toolret_beir.support.retrying.FIRST_WAIT", 0.001)
+    monkeypatch.setattr("toolret_beir.core.retrying.FIRST_WAIT", 0.001)
     with EmbeddingServer(SentenceTransformer(str(tiny_embedder))) as running:
         yield running
 

@@ -14,8 +14,8 @@ from sentence_transformers.sentence_transformer.losses import MultipleNegativesR
 
 import toolret_beir as tb
 from tests.helpers.samples import MINILM, Converted, convert, python, snapshot, write_beir, write_jsonl
+from toolret_beir.commands.build.recipes import DEMO
 from toolret_beir.models.files import find_model
-from toolret_beir.options.recipes import DEMO
 
 REPO = "me/tools"
 TOOLS = {"007": "Sells spy gadgets", "NA": "Bakes bread", "2020-01-01": "Forecasts rain"}

@@ -2,8 +2,8 @@ import pytest
 
 import toolret_beir as tb
 from tests.helpers.samples import MINILM, cli, write_beir
-from toolret_beir.evaluation.weights import choose_weight
 from toolret_beir.retrieval.fusion import fuse
+from toolret_beir.retrieval.weights import choose_weight
 
 
 def test_fused_scores_against_sums_done_longhand():

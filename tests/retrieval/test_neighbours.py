@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from toolret_beir.converters.pipeline.sampling import diverse_sample
+from toolret_beir.commands.convert.sampling import diverse_sample
 from toolret_beir.retrieval import neighbours
 from toolret_beir.retrieval.dense import DenseRanker
 

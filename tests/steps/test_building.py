@@ -5,7 +5,7 @@ import pytest
 
 import toolret_beir as tb
 from tests.helpers.samples import MIX, ROOT, Converted, cli, shared, snapshot
-from toolret_beir.options.recipes import DEMO, read_recipe
+from toolret_beir.commands.build.recipes import DEMO, read_recipe
 
 SOURCE = f"[[sources]]\npath = {json.dumps(str(DEMO.parent / 'apigen.json'))}\n"
 

@@ -19,7 +19,7 @@ from tests.helpers.samples import (
     write_beir,
     write_jsonl,
 )
-from toolret_beir.options.recipes import DEMO
+from toolret_beir.commands.build.recipes import DEMO
 
 
 def test_the_same_inputs_give_the_same_bytes_anywhere(tmp_path):

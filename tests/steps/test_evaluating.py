@@ -78,7 +78,7 @@ def test_a_reranker_that_miscounts_is_refused(small, monkeypatch):
 
 def test_a_saved_run_is_reused_with_its_settings_and_only_on_its_data(built_demo, small, tmp_path, monkeypatch):
     first = tb.evaluate(built_demo, retriever=MINILM, hybrid=True, view="compact", save_run=tmp_path / "hybrid.trec")
-    monkeypatch.setattr("toolret_beir.steps.stages.FirstStage", None)
+    monkeypatch.setattr("toolret_beir.retrieval.pipeline.FirstStage", None)
     assert tb.evaluate(built_demo, run=tmp_path / "hybrid.trec") == first
     assert first.retriever == f"{MINILM} + bm25"
     with pytest.raises(tb.ToolretError, match="other queries"):

@@ -21,8 +21,8 @@ from tests.helpers.samples import (
     tool,
     write_jsonl,
 )
-from toolret_beir.evaluation.significance import interval
 from toolret_beir.models.files import find_model
+from toolret_beir.retrieval.significance import interval
 
 HALVES = "train=0.5,test=0.5"
 

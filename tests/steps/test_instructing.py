@@ -5,8 +5,8 @@ import pytest
 import toolret_beir as tb
 from tests.helpers.endpoint import Endpoint
 from tests.helpers.samples import SMOLLM, Converted, apigen_row, cli, convert_rows, needs_smollm, snapshot, write_jsonl
-from toolret_beir.instructions.replies import gives_away
-from toolret_beir.options.recipes import DEMO
+from toolret_beir.commands.build.recipes import DEMO
+from toolret_beir.commands.instruct.replies import gives_away
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 

@@ -120,7 +120,7 @@ def test_instructions_change_the_vectors_and_the_fingerprint(tmp_path):
     ],
 )
 def test_wrong_options_are_refused_before_the_model_is_looked_for(built_demo, monkeypatch, flags):
-    monkeypatch.setattr("toolret_beir.steps.mining.Embedder", None)
+    monkeypatch.setattr("toolret_beir.commands.mine_negatives.run.Embedder", None)
     run = cli("mine-negatives", built_demo, *flags.split())
     assert (run.exit_code, run.stderr[:6]) == (2, "error:")
 

@@ -11,7 +11,7 @@ from huggingface_hub import get_session
 import toolret_beir as tb
 from tests.helpers.hub_server import TOKEN, Fault
 from tests.helpers.samples import apigen_row, cli, convert, convert_rows, snapshot, tool, write_jsonl
-from toolret_beir.publishing import staging
+from toolret_beir.commands.push import staging
 
 REPO = "me/tools"
 pytestmark = pytest.mark.usefixtures("quick_retries")

@@ -11,12 +11,12 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 import toolret_beir as tb
 from tests.helpers.samples import MINILM, Converted, apigen_row, cli, convert_rows, read_jsonl, snapshot
+from toolret_beir.commands.train import running
+from toolret_beir.commands.train.contrastive import HIDDEN, NEGATIVE, POSITIVE, MaskedContrastiveLoss
+from toolret_beir.commands.train.embedder import PooledTools
 from toolret_beir.dataset.transaction import CHECKSUMS
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.files import find_model
-from toolret_beir.training import running
-from toolret_beir.training.contrastive import HIDDEN, NEGATIVE, POSITIVE, MaskedContrastiveLoss
-from toolret_beir.training.embedder import PooledTools
 
 TEXTS = ["Will it rain?", "get daily forecast. Forecasts highs and lows."]
 BRIEFLY = {"limit": 4, "batch_size": 2, "keep_best": False}
@@ -83,7 +83,7 @@ def test_an_embedder_learns_and_remembers_its_view(demo, tmp_path):
 
 def test_a_resumed_run_ends_where_an_unbroken_one_does(built_demo, tiny_embedder, tmp_path, monkeypatch):
     options = {"model": tiny_embedder, "limit": 12, "batch_size": 4, "seed": 3}
-    monkeypatch.setattr("toolret_beir.steps.training.evaluate", lambda *_, **__: tb.evaluate(built_demo))
+    monkeypatch.setattr("toolret_beir.commands.train.run.evaluate", lambda *_, **__: tb.evaluate(built_demo))
     tb.train(built_demo, tmp_path / "unbroken", **options)
 
     def save_then_stop(self, *arguments, **named):

@@ -1,6 +1,6 @@
 import logging
 
-from toolret_beir.support import progress
+from toolret_beir.core import progress
 
 
 def test_a_long_stage_reports_its_time_left(monkeypatch, caplog):

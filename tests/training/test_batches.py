@@ -1,10 +1,10 @@
 from dataclasses import replace
 from string import ascii_uppercase
 
+from toolret_beir.commands.train.batches import draw_batches
+from toolret_beir.commands.train.examples import TrainingJob, TrainingQuery
+from toolret_beir.commands.train.windows import draw_windows
 from toolret_beir.core.records import Query
-from toolret_beir.training.batches import draw_batches
-from toolret_beir.training.examples import Example, TrainingJob
-from toolret_beir.training.windows import draw_windows
 
 
 def job(examples, **changes):
@@ -14,7 +14,7 @@ def job(examples, **changes):
 
 
 def example(name, source="one"):
-    return Example(
+    return TrainingQuery(
         Query(id=name, text=name, metadata={"sources": [{"source": source}]}), {name: 1}, [f"not {name}"], [name], {}
     )
 
@@ -29,7 +29,9 @@ def test_a_batch_holds_one_source_and_its_requests_in_pairs():
 
 def test_a_list_is_ordered_by_grade_then_teacher_and_shown_shuffled():
     taught = {"good": 9.0, "near": 5.0, "far": -5.0, "best": 1.0}
-    graded = Example(Query(id="q", text="q"), {"good": 1, "best": 2}, ["far", "near"], ["good", "best", "A"], taught)
+    graded = TrainingQuery(
+        Query(id="q", text="q"), {"good": 1, "best": 2}, ["far", "near"], ["good", "best", "A"], taught
+    )
     drawn = draw_windows(job([graded, *map(example, ascii_uppercase)], epochs=200), queries_each=3)
     lists = [(window.tools, order) for window in drawn for order in window.orders if order.query == "q"]
     for tools, order in lists:

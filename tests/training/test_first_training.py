@@ -5,9 +5,9 @@ import torch
 
 import toolret_beir as tb
 from tests.helpers.samples import cli
+from toolret_beir.converters.formats.conversation import first
 from toolret_beir.models.files import find_model
 from toolret_beir.retrieval.rerankers.first import FirstReranker
-from toolret_beir.training import first
 
 QUERY_FIRST = 'user = "Sort for {{ query }}{% for letter, text in candidates %} [{{ letter }}] {{ text }}{% endfor %}"'
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from toolret_beir.training.packing import can_read_packed, packed
+from toolret_beir.commands.train.packing import can_read_packed, packed
 
 PROMPTS, ANSWERS = [[5, 6, 7, 8, 9], [5, 6, 7, 10], [5, 6, 7, 10]], [[1, 2, 3], [4], [2, 1]]
 

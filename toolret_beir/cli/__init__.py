@@ -1,5 +1,6 @@
 """The `toolret-beir` command."""
 
+import importlib
 import os
 import signal
 import sys
@@ -7,9 +8,11 @@ from typing import Annotated
 
 import typer
 
-from toolret_beir.cli.commands import COMMANDS
+import toolret_beir
 from toolret_beir.cli.help import with_grouped_help
 from toolret_beir.cli.running import typer_callback
+
+COMMANDS = [importlib.import_module(f"toolret_beir.commands.{name}").COMMAND for name in toolret_beir._COMMANDS]
 
 app = typer.Typer(
     help="Convert tool-use data to BEIR, mine hard negatives, and publish the result. Try: toolret-beir build demo",

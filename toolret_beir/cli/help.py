@@ -5,7 +5,7 @@ from typing import Any
 
 from typer.core import TyperCommand
 
-from toolret_beir.cli.commands import Command
+from toolret_beir.commands import Command
 from toolret_beir.core.options import Option
 
 

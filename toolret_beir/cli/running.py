@@ -10,12 +10,12 @@ from typing import Any, get_args
 import typer
 
 import toolret_beir
-from toolret_beir.cli.commands import Command, TableOutput
-from toolret_beir.cli.terminal import printable
+from toolret_beir.commands import Command, TableOutput, report_of
 from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.files import json_line
 from toolret_beir.core.options import Option
-from toolret_beir.support.files import json_line
-from toolret_beir.support.progress import log
+from toolret_beir.core.progress import log
+from toolret_beir.core.terminal import printable
 
 
 class _Notices(logging.Handler):
@@ -27,20 +27,18 @@ class _Notices(logging.Handler):
 
 def typer_callback(command: Command) -> Callable[..., None]:
     def run(**arguments: Any) -> None:
-        from toolret_beir.cli.reports import show  # It imports every step.
-
         # A flag that was not given takes the function's default.
         given = {name: value for name, value in arguments.items() if value is not None}
         terminal_flags = {name: given.pop(name) for name in command.output.declared() if name in given}
         with _notices_and_exit_codes():
             output = command.output(**terminal_flags)
-            result = getattr(toolret_beir, command.name.replace("-", "_"))(**given)
+            result = getattr(toolret_beir, command.function)(**given)
         if output.json:
             typer.echo(json_line(result), nl=False)
         elif isinstance(output, TableOutput) and output.format != "table":
             print(result.text(output.format), end="")
         else:
-            show(result)
+            report_of(command.function)(result)
         if not getattr(result, "ok", True):
             raise typer.Exit(1)
 

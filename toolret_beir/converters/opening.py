@@ -8,14 +8,14 @@ from toolret_beir.converters.pipeline.builder import DatasetBuilder
 from toolret_beir.converters.pipeline.reading import read_sources
 from toolret_beir.converters.pipeline.source_spec import SourceSpec
 from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.files import StrPath
+from toolret_beir.core.progress import log
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.manifest import ConversionSettings
-from toolret_beir.dataset.splitting import SplitRule
 from toolret_beir.dataset.storage import CORPUS, PUBLISHED_FILE, QUERIES, is_beir_folder, read_folder
 from toolret_beir.hub.names import HUB_PREFIX, is_repo_id
-from toolret_beir.support.files import StrPath
-from toolret_beir.support.progress import log
+from toolret_beir.splits import SplitRule
 
 
 def open_dataset(reference: StrPath, revision: str | None = None, *, with_negatives: bool = False) -> Dataset:

@@ -1,1 +1,1 @@
-"""Records, ids, errors and literals: what every layer shares."""
+"""What every layer shares: records, ids, errors, options, private text, files, progress and the terminal."""

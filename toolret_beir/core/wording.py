@@ -17,3 +17,15 @@ def counted(count: int, forms: str) -> str:
 def clipped(text: str, width: int = 100) -> str:
     line = " ".join(text.split())
     return line if len(line) <= width else line[: width - 3] + "..."
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,.1f}"
+
+
+def percent(score: float) -> str:
+    return f"{100 * score:.2f}"
+
+
+def suspects_in_words(count: int, likely: int) -> str:
+    return f"{counted(count, 'suspect')}{f' ({likely:,} likely)' if count else ''} that may be missing labels"

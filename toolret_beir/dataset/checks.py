@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.files import StrPath
 from toolret_beir.core.records import NegativeRow, positives
 from toolret_beir.core.wording import agreeing
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.storage import FolderContents, read_folder
-from toolret_beir.support.files import StrPath
 
 _EXAMPLES = 5
 

@@ -12,11 +12,11 @@ import msgspec
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.ids import normal_text
 from toolret_beir.core.private_text import hidden
+from toolret_beir.core.progress import log
 from toolret_beir.core.records import Qrels, Query, Request, Tool, positives
 from toolret_beir.core.wording import clipped
 from toolret_beir.dataset.manifest import GIVEN_SET, Counts, Manifest
 from toolret_beir.dataset.views import render_tool
-from toolret_beir.support.progress import log
 
 
 @dataclass

@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
+from toolret_beir.core.files import json_line
 from toolret_beir.core.literals import MAX_RECORD_CHARS
 from toolret_beir.core.records import Hit, NegativeRow, Query
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.support.files import json_line
 
 Fields = dict[str, Any]
 

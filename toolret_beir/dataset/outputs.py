@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from toolret_beir.core.errors import UsageError
+from toolret_beir.core.files import StrPath, file_sha256, refuse_folder
 from toolret_beir.dataset.manifest import Manifest
 from toolret_beir.dataset.storage import CORPUS, DROPPED, HELD_OUT, MODEL_WRITTEN, PUBLISHED_FILE
-from toolret_beir.support.files import StrPath, file_sha256, refuse_folder
 
 Recogniser = Callable[[Path], bool]
 """Tells whether a file is what an earlier run of the command wrote."""

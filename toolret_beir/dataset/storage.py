@@ -11,14 +11,14 @@ from typing import TypeVar
 import msgspec
 
 from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.files import StrPath, write_json, write_jsonl
 from toolret_beir.core.literals import encodable, map_strings
+from toolret_beir.core.progress import log
 from toolret_beir.core.records import NegativeRow, Qrels, Query, Tool, split_precedence
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset, remedy_for_set
 from toolret_beir.dataset.manifest import MANIFEST, Manifest, read_manifest
 from toolret_beir.dataset.transaction import Transaction, recover
-from toolret_beir.support.files import StrPath, write_json, write_jsonl
-from toolret_beir.support.progress import log
 
 CORPUS, QUERIES, DROPPED, MODEL_WRITTEN = "corpus.jsonl", "queries.jsonl", "dropped.jsonl", "model-written.jsonl"
 HELD_OUT = "held-out.json"

@@ -18,8 +18,8 @@ from pathlib import Path, PurePath
 import msgspec
 
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.support.files import file_sha256, files_under, locked, read_own_json, write_json
-from toolret_beir.support.progress import log
+from toolret_beir.core.files import file_sha256, files_under, locked, read_own_json, write_json
+from toolret_beir.core.progress import log
 
 CHECKSUMS, BACKUPS = ".toolret-beir.checksums", "replaced"
 _OURS = ".toolret-beir."

@@ -10,8 +10,8 @@ from huggingface_hub import snapshot_download
 from huggingface_hub.utils.tqdm import tqdm
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.retrying import retried
 from toolret_beir.hub.failures import cause_of
-from toolret_beir.support.retrying import retried
 
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "*.onnx", "*.h5", "*.ot", "*.msgpack", "*.gguf", "*.tflite"]
 _LEFT_FROM_TRAINING = ["runs/*", "checkpoint-*/*", "original/*", "optimizer.pt", "scheduler.pt", "rng_state*.pth"]

@@ -3,8 +3,8 @@
 from huggingface_hub import get_token
 
 from toolret_beir.core.errors import first_line
+from toolret_beir.core.retrying import http_cause, status_of
 from toolret_beir.core.wording import clipped
-from toolret_beir.support.retrying import http_cause, status_of
 
 
 def cause_of(error: BaseException) -> str:

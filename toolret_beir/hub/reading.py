@@ -9,11 +9,11 @@ import httpx2
 from huggingface_hub import HfApi, cached_assets_path, constants, errors, parse_hf_uri
 
 from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.files import digest, read_own_json, write_json
+from toolret_beir.core.progress import log
+from toolret_beir.core.retrying import retried
 from toolret_beir.hub.downloads import download_dataset_files
 from toolret_beir.hub.failures import cause_of
-from toolret_beir.support.files import digest, read_own_json, write_json
-from toolret_beir.support.progress import log
-from toolret_beir.support.retrying import retried
 
 
 @dataclass(frozen=True)

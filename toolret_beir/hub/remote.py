@@ -12,8 +12,8 @@ import httpx2
 from huggingface_hub import HfApi, RepoFile, errors, get_token
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.retrying import retried, status_of
 from toolret_beir.hub.failures import cause_of
-from toolret_beir.support.retrying import retried, status_of
 
 Result = TypeVar("Result")
 

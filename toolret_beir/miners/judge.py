@@ -36,7 +36,7 @@ class JudgeReport:
 
 
 @dataclass(slots=True)
-class _Question:
+class _JudgeRequest:
     query: MiningQuery
     tool: int
     messages: Messages
@@ -53,13 +53,13 @@ class Judge:
 
     def decide(self, selections: list[Selection]) -> None:
         """Add verdicts on the doubtful candidates of each selection to its query."""
-        questions = [self._question(found.query, tool) for found in selections for tool in _doubtful(found)]
-        new = [question for question in questions if not self.writer.is_cached(question.messages)]
-        self._doubtful += len(questions)
-        self._cached += len(questions) - len(new)
+        requests = [self._request(found.query, tool) for found in selections for tool in _doubtful(found)]
+        new = [request for request in requests if not self.writer.is_cached(request.messages)]
+        self._doubtful += len(requests)
+        self._cached += len(requests) - len(new)
         self._prompt_words += sum(len(message["content"].split()) for asked in new for message in asked.messages)
         if not self.dry_run:
-            self.writer.for_each(questions, self._ask)
+            self.writer.for_each(requests, self._ask)
 
     def require_a_verdict(self) -> None:
         if self.failures and not self._verdicts:
@@ -81,20 +81,20 @@ class Judge:
             undecided=len(self.failures),
         )
 
-    def _question(self, query: MiningQuery, tool: int) -> _Question:
+    def _request(self, query: MiningQuery, tool: int) -> _JudgeRequest:
         candidate, *right = (render_tool(self.tools[n], "compact")[:TOOL_CHARS] for n in (tool, *query.positives))
         messages = self.prompt.messages(query=self.queries[query.number].text, tools=right, candidate=candidate)
-        return _Question(query, tool, messages)
+        return _JudgeRequest(query, tool, messages)
 
-    def _ask(self, question: _Question) -> None:
+    def _ask(self, request: _JudgeRequest) -> None:
         try:
-            serves = self.writer.ask(question.messages, _verdict) == "yes"
+            serves = self.writer.ask(request.messages, _verdict) == "yes"
         except NoUsableReply as failure:
             self.failures.append(str(failure))
             if len(self.failures) >= _FAILURES_BEFORE_STOPPING:
                 self.require_a_verdict()
         else:
-            question.query.verdicts[question.tool] = serves
+            request.query.verdicts[request.tool] = serves
             self._verdicts.append(serves)
 
 

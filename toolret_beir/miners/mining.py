@@ -9,11 +9,11 @@ import numpy as np
 
 from toolret_beir.core.records import Hit, NegativeRow, Suspect, positives
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.training_split import TrainingSplit
 from toolret_beir.miners.judge import Judge
 from toolret_beir.miners.rules import MiningRules
 from toolret_beir.miners.selection import SUSPECT_REASONS, Assessment, Candidates, MiningQuery, Selection, Teacher
 from toolret_beir.retrieval.ranking import Ceiling, Ranker, Ranking
+from toolret_beir.splits.training_split import TrainingSplit
 
 Filter = Callable[[list[Candidates]], list[Assessment]]
 PairScorer = Callable[[int, Sequence[int]], Sequence[float]]

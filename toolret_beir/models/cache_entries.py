@@ -10,8 +10,8 @@ from typing import Literal
 
 import msgspec
 
+from toolret_beir.core.files import StrPath, cache_home, locked, write_json
 from toolret_beir.models.files import ModelFiles
-from toolret_beir.support.files import StrPath, cache_home, locked, write_json
 
 UNLABELLED = "(unknown)"
 

@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import TypeVar
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.files import StrPath, digest
 from toolret_beir.models.cache_entries import replies_file
 from toolret_beir.models.endpoint import Refused
 from toolret_beir.models.language_model import Messages
 from toolret_beir.models.writers import Reply, Writer
-from toolret_beir.support.files import StrPath, digest
 
 Task = TypeVar("Task")
 

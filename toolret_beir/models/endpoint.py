@@ -55,7 +55,7 @@ class Endpoint:
         """The reply's body, after any retries. Raises `Refused`, or `ToolretError` if no request would succeed."""
         import httpx2
 
-        from toolret_beir.support.retrying import retried
+        from toolret_beir.core.retrying import retried
 
         try:
             return retried(lambda: self._post_once(request))

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from toolret_beir.core.errors import ToolretError, UsageError, check_choice, first_line
+from toolret_beir.core.files import StrPath, cache_home, digest, file_sha256, portable_name, replacing
 from toolret_beir.core.ids import normal_text
 from toolret_beir.core.private_text import mask
+from toolret_beir.core.progress import without_transformers_bars
 from toolret_beir.dataset.views import VIEWS, as_recorded
 from toolret_beir.hub.names import is_repo_id
 from toolret_beir.models.configs import LEARNED_QUERIES, TRAINING_NOTE, read_config
-from toolret_beir.support.files import StrPath, cache_home, digest, file_sha256, portable_name, replacing
-from toolret_beir.support.progress import without_transformers_bars
 
 _LEAST_VOCABULARY, _SPARE_TOKENS = 0.8, 128
 """Some networks have spare rows, for tokens that may be added."""

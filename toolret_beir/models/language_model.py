@@ -3,8 +3,8 @@
 from typing import Any
 
 from toolret_beir.core.errors import ToolretError, first_line
+from toolret_beir.core.hardware import gpus
 from toolret_beir.models.files import ModelFiles
-from toolret_beir.support.hardware import gpus
 
 Messages = list[dict[str, str]]
 

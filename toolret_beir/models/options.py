@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from toolret_beir.core.errors import UsageError
+from toolret_beir.core.files import StrPath
 from toolret_beir.core.options import Flag, Options
-from toolret_beir.support.files import StrPath
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 

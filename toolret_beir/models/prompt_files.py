@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from toolret_beir.core.errors import UsageError, first_line
-from toolret_beir.support.files import StrPath, digest
+from toolret_beir.core.files import StrPath, digest
 
 TOOL_CHARS = 1500
 """How much of a tool a prompt holds."""
@@ -14,7 +14,7 @@ TOOL_CHARS = 1500
 _PACKAGED = Path(__file__).parent / "prompts"
 
 
-class _Example(msgspec.Struct, forbid_unknown_fields=True):
+class _Demonstration(msgspec.Struct, forbid_unknown_fields=True):
     user: str
     assistant: str
 
@@ -22,7 +22,7 @@ class _Example(msgspec.Struct, forbid_unknown_fields=True):
 class _Prompt(msgspec.Struct, forbid_unknown_fields=True):
     user: str
     system: str | None = None
-    examples: list[_Example] = []
+    examples: list[_Demonstration] = []
 
 
 class PromptFile:

@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.files import StrPath
 from toolret_beir.core.ids import normal_text
 from toolret_beir.core.literals import encodable
 from toolret_beir.models.endpoint import Endpoint, Refused, served_name
 from toolret_beir.models.files import ModelFiles, find_model
 from toolret_beir.models.language_model import LanguageModel, Messages
 from toolret_beir.models.options import EndpointOptions
-from toolret_beir.support.files import StrPath
 
 _REASONING = re.compile(r"\A.*</think>", re.DOTALL)
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.progress import log
 from toolret_beir.retrieval.ceilings import ranking_below
 from toolret_beir.retrieval.ranking import Ceiling, Numbers, Ranking, Scores
 from toolret_beir.retrieval.tokenizers import Tokenizer, needs_other_rules, tokenize
-from toolret_beir.support.progress import log
 
 
 class LexicalIndex:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from toolret_beir.core.hardware import cpu_flags
 from toolret_beir.models.embedding.vectors import Vectors
 from toolret_beir.retrieval.ranking import Numbers
-from toolret_beir.support.hardware import cpu_flags
 
 USES_FAISS = sys.platform != "darwin"
 """On macOS, FAISS and torch each bring an OpenMP runtime, and a process that loads both may crash."""

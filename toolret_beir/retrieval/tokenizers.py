@@ -8,7 +8,7 @@ from functools import cache
 from itertools import pairwise
 
 from toolret_beir.core.errors import require_extra
-from toolret_beir.support.progress import counting, track
+from toolret_beir.core.progress import counting, track
 
 TOKENIZERS = ("default", "stem", "mecab", "kiwi")
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.files import file_sha256, files_under, portable_name
+from toolret_beir.core.progress import log
 from toolret_beir.dataset.manifest import read_manifest
 from toolret_beir.dataset.transaction import recover
 from toolret_beir.hub.names import HUB_PREFIX
 from toolret_beir.sources.known import KNOWN_SOURCES
-from toolret_beir.support.files import file_sha256, files_under, portable_name
-from toolret_beir.support.progress import log
 
 _DATA_FILE = re.compile(r"\.(json|jsonl|ndjson|csv|tsv|parquet|ya?ml|query\.txt)(\.gz)?$", re.IGNORECASE)
 _BEIR_FILE = re.compile(r"(corpus|queries)\.jsonl(\.gz)?|qrels/[^/]+")

@@ -56,4 +56,4 @@ class OfferedTools:
                 return found
         if call.built_in:
             return [context.add_definition({"name": name})]
-        return context.toolbox.last_offered(name) if self.remembers else []
+        return context.registry.last_offered(name) if self.remembers else []

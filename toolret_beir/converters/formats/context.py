@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from toolret_beir.converters.formats.definitions import callable_name, cleaned, loosely, outline, split_server
+from toolret_beir.converters.formats.registry import ToolRegistry
 from toolret_beir.converters.formats.rows import Skip
-from toolret_beir.converters.formats.toolbox import Toolbox
 from toolret_beir.core.ids import tool_id
 from toolret_beir.core.literals import MAX_NESTING, nests_too_deep, structure_of
 from toolret_beir.core.records import Tool
@@ -34,7 +34,7 @@ class Context:
     history: bool = False
     ignores: Callable[[str | Tool], bool] = lambda _: False
     """Whether a tool, or any of this name, is to be left out."""
-    toolbox: Toolbox = field(default_factory=Toolbox)
+    registry: ToolRegistry = field(default_factory=ToolRegistry)
     """The same for all sources."""
     file: PurePosixPath = field(default_factory=PurePosixPath)
     folder: str = ""
@@ -46,7 +46,7 @@ class Context:
     by_content_id: dict[str, Tool] = field(default_factory=dict)
     """Tools with ids from content."""
     defined: dict[Tool, None] = field(default_factory=dict)
-    """The toolbox's tools that this source has."""
+    """The registry's tools that this source has."""
     by_own_id: dict[str, Tool] = field(default_factory=dict)
     """Tools with ids of their own."""
     catalogue: dict[str, list[Tool]] = field(default_factory=dict)
@@ -82,7 +82,7 @@ class Context:
         _check_tool(record)
         record = cleaned(unwrap_function(record))
         prefix, own_name = split_server(callable_name(record) or tool_name(record))
-        tool = self.toolbox.entry(new_tool(record), record, server or prefix, name or own_name, listed=listed)
+        tool = self.registry.entry(new_tool(record), record, server or prefix, name or own_name, listed=listed)
         self.defined[tool] = None
         return tool
 
@@ -103,9 +103,9 @@ class Context:
         if same := [tool for tool in candidates if outline(structure_of(tool.text)) == outline(record)]:
             self.defined |= dict.fromkeys(same)
             return same
-        if len(named) == 1 and self.toolbox.own_names.get(named[0], name) != name:
+        if len(named) == 1 and self.registry.own_names.get(named[0], name) != name:
             # Another version of that tool, under the harness's name for it.
-            server, name = named[0].metadata.get("server", ""), self.toolbox.own_names[named[0]]
+            server, name = named[0].metadata.get("server", ""), self.registry.own_names[named[0]]
         return [self.add_definition(record, server, name)]
 
     def _may_be_on(self, tool: Tool, server: str) -> bool:

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from toolret_beir.converters.formats.base import Skip
-from toolret_beir.converters.pipeline.sightings import Origin
+from toolret_beir.converters.pipeline.distinct_examples import Origin
 from toolret_beir.converters.pipeline.source import Source
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.literals import encodable
+from toolret_beir.core.progress import log
 from toolret_beir.core.records import Drop
 from toolret_beir.core.wording import counted
-from toolret_beir.support.progress import log
 
 _REMEDIES = {
     "no_reply": "If the replies are in another column, add --column answer=YOURS; if in a batch's output, name it too.",
@@ -28,7 +28,7 @@ def check_output(source: Source) -> None:
         log.warning("%s", warning)
     record = source.record
     idle_rows = sum(any(not skip.reason.startswith("repeated") for skip in skips) for _, skips in _unused_rows(source))
-    if not (any(source.sightings) if source.has_queries else record.rows_read > idle_rows):
+    if not (any(source.examples_read) if source.has_queries else record.rows_read > idle_rows):
         raise ToolretError(f"{record.name} gave nothing. {_commonest_reason(source)}")
     if 2 * idle_rows > record.rows_read:
         share = f"{idle_rows:,} of {counted(record.rows_read, 'row')}"
@@ -76,7 +76,7 @@ def _commonest_reason(source: Source) -> str:
             counts[skip.reason] += 1
             first.setdefault(skip.reason, (origin, skip))
     # Most logs have many turns without a call, which would hide the fault that cost the others.
-    faults = [] if any(source.sightings) else [reason for reason, (_, skip) in first.items() if skip.is_fault]
+    faults = [] if any(source.examples_read) else [reason for reason, (_, skip) in first.items() if skip.is_fault]
     reason = max(faults or counts, key=counts.__getitem__)
     origin, skip = first[reason]
     seen = f"({counted(counts[reason], 'time')}), first at {source.describe(origin)}"
@@ -89,7 +89,9 @@ def _unused_rows(source: Source) -> Iterator[tuple[Origin, list[Skip]]]:
 
 def _rows_with_skips(source: Source) -> Iterator[tuple[Origin, list[Skip], bool]]:
     """Each with its skips, and whether it gave an example all the same."""
-    used = np.sort(np.fromiter((origin for sighting in source.sightings for origin in sighting.origins()), np.int64))
+    used = np.sort(
+        np.fromiter((origin for distinct in source.examples_read for origin in distinct.origins()), np.int64)
+    )
     for origin, skips in source.skips.by_row():
         at = used.searchsorted(origin)
         yield origin, skips, bool(at < len(used) and used[at] == origin)

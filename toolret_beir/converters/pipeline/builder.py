@@ -5,18 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from toolret_beir.converters.formats.base import Skip
+from toolret_beir.converters.pipeline.distinct_examples import DistinctExample
 from toolret_beir.converters.pipeline.kept_ids import repair_ids
 from toolret_beir.converters.pipeline.merging import MergedQuery, merge_queries, merge_tools, replace_lone_surrogates
-from toolret_beir.converters.pipeline.sightings import Sighting
 from toolret_beir.converters.pipeline.source import Source
 from toolret_beir.converters.pipeline.tool_versions import settle_versions
+from toolret_beir.core.progress import log
 from toolret_beir.core.records import Hit, NegativeRow, Qrels, Query, positives, split_precedence
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.manifest import ConversionSettings, Manifest
-from toolret_beir.dataset.splitting import Dialogues, Member, SplitRule, assign_splits
-from toolret_beir.dataset.splitting.by_group import brings_new_groups
-from toolret_beir.support.progress import log
+from toolret_beir.splits import Dialogues, LabelledQuery, SplitRule, assign_splits
+from toolret_beir.splits.by_group import brings_new_groups
 
 
 class DatasetBuilder:
@@ -37,11 +37,11 @@ class DatasetBuilder:
         """Remove queries by id, and log the rows that they came from."""
         self._drop({part: skip for query_id, skip in reasons.items() for part in self.merged.pop(query_id).parts})
 
-    def _drop(self, reasons: Mapping[Sighting, Skip]) -> None:
+    def _drop(self, reasons: Mapping[DistinctExample, Skip]) -> None:
         for number in {part.source for part in reasons}:
             self.sources[number].remove({part: skip for part, skip in reasons.items() if part.source == number})
 
-    def split(self, rule: SplitRule, earlier: Sequence[Member] = ()) -> None:
+    def split(self, rule: SplitRule, earlier: Sequence[LabelledQuery] = ()) -> None:
         """Give each query a split.
 
         Related queries follow those of an `earlier` dataset: ones that have left it, or the earlier form of one whose
@@ -56,7 +56,7 @@ class DatasetBuilder:
                 for origin in part.origins() if part.example.turn is not None else ():
                     dialogues.add(part.source, origin, part.example.turn or 0, position)
         straddlers = assign_splits([*self.merged.values(), *earlier], rule, dialogues)
-        tying: dict[Sighting, Skip] = {}
+        tying: dict[DistinctExample, Skip] = {}
         for query, old in regrouped:
             if query.split != old.split:
                 straddlers.pop(query, None)
@@ -64,7 +64,7 @@ class DatasetBuilder:
         self._drop(tying)
         self.remove({query.id: Skip("straddles_splits", detail) for query, detail in straddlers.items()})
 
-    def _restore(self, query: MergedQuery, old: Member, rule: SplitRule) -> dict[Sighting, Skip]:
+    def _restore(self, query: MergedQuery, old: LabelledQuery, rule: SplitRule) -> dict[DistinctExample, Skip]:
         """Put a query back as it was. Returns the rows that would tie it to another split."""
         skip = Skip("straddles_splits", f"the query is in {old.split}, and by {rule.by} this row belongs elsewhere")
         tying = {part: skip for part in query.parts if brings_new_groups(MergedQuery.of(query.id, [part]), old, rule)}
@@ -77,7 +77,7 @@ class DatasetBuilder:
     def dataset(self) -> Dataset:
         """This empties `merged` and the sources as it goes, since two copies of the queries might not fit."""
         for source in self.sources:
-            source.sightings.keep(lambda _: False)
+            source.examples_read.keep(lambda _: False)
         queries: dict[str, Query] = {}
         qrels: dict[str, Qrels] = {}
         for query_id in list(self.merged):

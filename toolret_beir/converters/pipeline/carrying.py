@@ -19,13 +19,13 @@ from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.ids import CONTENT_ID, query_id
 from toolret_beir.core.literals import structure_of
 from toolret_beir.core.private_text import mask
+from toolret_beir.core.progress import log
 from toolret_beir.core.records import Drop, NegativeRow, Place, Qrels, Query, Tool, is_held_out, source_names
 from toolret_beir.core.wording import counted
-from toolret_beir.dataset.earlier import EarlierDataset
 from toolret_beir.dataset.manifest import GIVEN_SET, ConversionSettings, SourceRecord
-from toolret_beir.dataset.near_copies.requests import tool_key
 from toolret_beir.dataset.storage import DROPPED, negatives_files
-from toolret_beir.support.progress import log
+from toolret_beir.splits.earlier import EarlierDataset
+from toolret_beir.splits.near_copies.requests import tool_key
 
 NewSource = Callable[[SourceRecord], Source]
 
@@ -161,13 +161,13 @@ class Carrier:
             places = [place for place in _places(query) if place.source == record.name]
             rows = [(at, place.turn) for place in places if (at := source.origin(place.file, place.row)) is not None]
             for example in self._examples(stored_id, query, tool_of) if rows else ():
-                context.toolbox.note_distinct(example.offered)
+                context.registry.note_distinct(example.offered)
                 groups = query.groups if self.settings.split_by == self.earlier.manifest.settings.split_by else ()
                 # Which row had which group is not stored, and does not matter.
                 for row, group in zip_longest(rows, groups):
                     origin, turn = row or rows[0]
-                    source.sightings.add(replace(example, turn=turn, group=group), origin)
-        source.sightings.close()
+                    source.examples_read.add(replace(example, turn=turn, group=group), origin)
+        source.examples_read.close()
 
     def _examples(self, stored_id: str, query: Query, tool_of: Callable[[str], Tool]) -> Iterator[Example]:
         """One for each split that the query is in."""

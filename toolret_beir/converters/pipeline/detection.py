@@ -16,11 +16,11 @@ from toolret_beir.converters.formats.logs.layouts import suggested_columns
 from toolret_beir.converters.pipeline.source_spec import column_name
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.literals import TOO_LARGE, structure_of, value_at
+from toolret_beir.core.progress import log
 from toolret_beir.sources.json_stream import Numbered, Unreadable
 from toolret_beir.sources.locating import SourceFile
 from toolret_beir.sources.records import read_records
 from toolret_beir.sources.yaml_documents import NotYaml
-from toolret_beir.support.progress import log
 
 _SAMPLE = 20
 

@@ -8,8 +8,8 @@ from toolret_beir.converters.formats.base import Skip
 from toolret_beir.converters.formats.definitions import callable_name, split_server
 from toolret_beir.converters.pipeline.source import Source
 from toolret_beir.core.literals import structure_of
+from toolret_beir.core.progress import log
 from toolret_beir.core.records import Tool
-from toolret_beir.support.progress import log
 
 
 class IgnoredTools:
@@ -30,7 +30,7 @@ class IgnoredTools:
             source.context.removed |= ignored.keys()
             for example in source.examples():
                 example.replace_tools(ignored)
-            source.remove({sighting: skip for sighting in source.sightings if not sighting.example.labels})
+            source.remove({distinct: skip for distinct in source.examples_read if not distinct.example.labels})
         for pattern in sorted(self._unused):
             log.warning("--ignore-tool %r matches no tool's name.", pattern)
 

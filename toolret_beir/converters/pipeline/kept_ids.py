@@ -5,8 +5,8 @@ from collections.abc import Container, Iterable, Mapping
 
 from toolret_beir.converters.pipeline.source import Source
 from toolret_beir.core.literals import encodable
+from toolret_beir.core.progress import log
 from toolret_beir.core.wording import counted
-from toolret_beir.support.progress import log
 
 
 def repair_ids(sources: list[Source]) -> int:

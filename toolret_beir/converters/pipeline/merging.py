@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 import msgspec
 
 from toolret_beir.converters.formats.base import Example, Skip
-from toolret_beir.converters.pipeline.sightings import Sighting
+from toolret_beir.converters.pipeline.distinct_examples import DistinctExample
 from toolret_beir.converters.pipeline.source import Source
 from toolret_beir.core.ids import query_id
 from toolret_beir.core.literals import encodable, map_strings
 from toolret_beir.core.records import Query, Tool, is_test_set, split_precedence
-from toolret_beir.dataset.splitting import Member
+from toolret_beir.splits import LabelledQuery
 
 # An agent that offers its whole catalogue every time would fill the queries' file with ids.
 _LONGEST_OFFER = 50
@@ -20,13 +20,13 @@ _LONGEST_OFFER = 50
 Value = TypeVar("Value")
 
 
-class MergedQuery(Member, kw_only=True):
+class MergedQuery(LabelledQuery, kw_only=True):
     """A query, and the examples that it came from."""
 
-    parts: tuple[Sighting, ...]
+    parts: tuple[DistinctExample, ...]
 
     @classmethod
-    def of(cls, identifier: str, parts: Sequence[Sighting]) -> "MergedQuery":
+    def of(cls, identifier: str, parts: Sequence[DistinctExample]) -> "MergedQuery":
         examples = [part.example for part in parts]
         withdrawn = _withdrawn(examples)
         tools = {
@@ -109,16 +109,16 @@ def merge_tools(sources: list[Source]) -> dict[str, Tool]:
 
 
 def merge_queries(sources: list[Source]) -> dict[str, MergedQuery]:
-    parts: dict[str, list[Sighting]] = {}
+    parts: dict[str, list[DistinctExample]] = {}
     for source in sources:
         conflicts = {}
-        for sighting in source.sightings:
-            example = sighting.example
+        for distinct in source.examples_read:
+            example = distinct.example
             known = parts.setdefault(identifier := example.id or query_id(example.text), [])
             if known and example.id is not None and known[0].example.text != example.text:
-                conflicts[sighting] = Skip("conflicting_id", f"another query already has the id {identifier}")
+                conflicts[distinct] = Skip("conflicting_id", f"another query already has the id {identifier}")
             else:
-                known.append(sighting)
+                known.append(distinct)
         source.remove(conflicts)
     return {identifier: MergedQuery.of(identifier, parts.pop(identifier)) for identifier in list(parts)}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from toolret_beir.converters.formats.base import Context
-from toolret_beir.converters.formats.toolbox import Toolbox
+from toolret_beir.converters.formats.registry import ToolRegistry
 from toolret_beir.converters.pipeline.accounting import check_output
 from toolret_beir.converters.pipeline.carrying import Carrier
 from toolret_beir.converters.pipeline.detection import RecordFile, Unrecognised, detect, warn_of_ignored_columns
@@ -15,11 +15,11 @@ from toolret_beir.converters.pipeline.source_spec import SourceSpec
 from toolret_beir.converters.pipeline.split_column import columns_read
 from toolret_beir.core.errors import UsageError
 from toolret_beir.core.literals import encodable
+from toolret_beir.core.progress import log, track
 from toolret_beir.dataset.manifest import SourceRecord
 from toolret_beir.sources.known import KNOWN_SOURCES
 from toolret_beir.sources.locating import SourceFile, SourceFiles, locate
 from toolret_beir.sources.yaml_documents import is_yaml
-from toolret_beir.support.progress import log, track
 
 
 def read_sources(
@@ -29,11 +29,11 @@ def read_sources(
     carrier: Carrier | None = None,
 ) -> list[Source]:
     """With those that `carrier` brings from the last conversion."""
-    rules, toolbox = rules or ReadingRules(), Toolbox()
+    rules, registry = rules or ReadingRules(), ToolRegistry()
     ignored_tools = IgnoredTools(rules.ignored_tools)
 
     def new_source(record: SourceRecord, tables: Sequence[RecordFile] = ()) -> Source:
-        context = Context(rules.history, ignored_tools, toolbox, files=[table.file.name for table in tables])
+        context = Context(rules.history, ignored_tools, registry, files=[table.file.name for table in tables])
         return Source(record, list(tables), context, rules)
 
     named = [new_source(*_open(spec, strict=rules.strict, is_catalogue=False)) for spec in specs]
@@ -56,7 +56,7 @@ def read_sources(
         source.finish()
     sources = [*carrier.queries(named, carried, new_source), *named, *carried] if carrier else named
     _tell_apart(sources)
-    toolbox.tell_servers_apart()
+    registry.tell_servers_apart()
     ignored_tools.remove_from(sources)
     for source in named:
         source.drop_unclaimed_rows()
@@ -77,7 +77,7 @@ def _tell_apart(sources: list[Source]) -> None:
     """Give each source a number and a name of its own."""
     names: set[str] = set()
     for number, source in enumerate(sources):
-        source.sightings.number(number)
+        source.examples_read.number(number)
         base, suffix = source.record.name, 1
         while source.record.name in names:
             suffix += 1

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from toolret_beir.converters.formats.base import Skip
-from toolret_beir.converters.pipeline.sightings import Origin
+from toolret_beir.converters.pipeline.distinct_examples import Origin
 
 _Fields = tuple[str, str, int | None]
 

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 from toolret_beir.converters.formats.base import Context, Example, Outcome, Row, Skip, as_object
 from toolret_beir.converters.pipeline.detection import RecordFile
+from toolret_beir.converters.pipeline.distinct_examples import DistinctExample, DistinctExamples, Origin
 from toolret_beir.converters.pipeline.own_splits import split_of_row
-from toolret_beir.converters.pipeline.sightings import Origin, Sighting, Sightings
 from toolret_beir.converters.pipeline.skip_log import SkipLog
 from toolret_beir.converters.pipeline.split_column import group_of_row, time_of_row
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.files import file_sha256
 from toolret_beir.core.literals import encodable
 from toolret_beir.core.records import Place
 from toolret_beir.dataset.manifest import FileRecord, SourceRecord
 from toolret_beir.sources.json_stream import Unreadable
-from toolret_beir.support.files import file_sha256
 
 _ROWS_PER_FILE = 2**40
 
@@ -44,7 +44,7 @@ class Placement(NamedTuple):
 class Source:
     def __init__(self, record: SourceRecord, tables: list[RecordFile], context: Context, rules: ReadingRules) -> None:
         self.record, self.tables, self.context, self._rules = record, tables, context, rules
-        self.sightings = Sightings()
+        self.examples_read = DistinctExamples()
         self.skips = SkipLog()
         self._paths = {encodable(str(table.file.name)): table.file.path for table in tables}
         self._names = sorted(self._paths or (file.path for file in record.files))
@@ -64,7 +64,7 @@ class Source:
         return at * _ROWS_PER_FILE + row if self._names[at : at + 1] == [file] else None
 
     def examples(self) -> Iterator[Example]:
-        return (sighting.example for sighting in self.sightings)
+        return (distinct.example for distinct in self.examples_read)
 
     def read(self, table: RecordFile, file_split: str | None, advance: Callable[[int], None]) -> None:
         context, name = self.context, str(table.file.name)
@@ -104,7 +104,7 @@ class Source:
             if isinstance(outcome, Example):
                 outcome.split = (outcome.split or placement.split) if self._rules.own_splits else None
                 outcome.group, outcome.time = placement.group, outcome.time or placement.time
-                self.sightings.add(outcome, origin)
+                self.examples_read.add(outcome, origin)
             elif isinstance(outcome, Skip):
                 self.skip(origin, outcome)
 
@@ -115,7 +115,7 @@ class Source:
                 self._accept(origin, list(outcomes()), self._deferred.get(origin, Placement()))
             except Skip as skip:
                 self.skip(origin, skip)
-        self.sightings.close()
+        self.examples_read.close()
         self.context.memory.clear()
 
     def skip(self, origin: Origin, skip: Skip) -> None:
@@ -125,12 +125,12 @@ class Source:
             )
         self.skips.add(origin, skip)
 
-    def remove(self, reasons: dict[Sighting, Skip]) -> None:
+    def remove(self, reasons: dict[DistinctExample, Skip]) -> None:
         """Take examples out, and log the rows that gave them."""
-        for sighting, skip in reasons.items():
-            for origin in sighting.origins():
-                self.skip(origin, Skip(skip.reason, skip.detail, sighting.example.turn))
-        self.sightings.keep(lambda sighting: sighting not in reasons)
+        for distinct, skip in reasons.items():
+            for origin in distinct.origins():
+                self.skip(origin, Skip(skip.reason, skip.detail, distinct.example.turn))
+        self.examples_read.keep(lambda distinct: distinct not in reasons)
 
     def drop_unclaimed_rows(self) -> None:
         for pending in chain.from_iterable(self.context.pending.values()):

@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 
 from toolret_beir.converters.pipeline.source import Source
+from toolret_beir.core.progress import log
 from toolret_beir.core.records import Tool
 from toolret_beir.core.wording import counted
-from toolret_beir.dataset.near_copies.requests import tool_key
-from toolret_beir.support.progress import log
+from toolret_beir.splits.near_copies.requests import tool_key
 
 
 def settle_versions(sources: list[Source], *, keep_latest: bool) -> int:
     """Report the tools with several definitions, or move their labels to the latest. Returns how many were removed."""
-    groups = [group for group in sources[0].context.toolbox.versions() if group[0] not in sources[0].context.removed]
+    groups = [group for group in sources[0].context.registry.versions() if group[0] not in sources[0].context.removed]
     if not keep_latest:
         if groups:
             log.warning(

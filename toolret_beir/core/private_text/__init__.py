@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from operator import itemgetter
 from typing import Any
 
-from toolret_beir.core.private_text.keys import Span, key_spans
+from toolret_beir.core.private_text.keys import TextRange, key_spans
 
 KINDS = {
     "key": "key",
@@ -33,7 +33,7 @@ def redact(text: str) -> str:
     return _replaced(text, _merged(key_spans(text)), lambda _kind, _value: "REDACTED")
 
 
-def private_spans(text: str) -> list[Span]:
+def private_spans(text: str) -> list[TextRange]:
     return _merged([*((start, end, "key") for start, end, _ in key_spans(text)), *_personal_spans(text)])
 
 
@@ -78,15 +78,15 @@ def map_fields(value: Any, change: Callable[[str], str], name: str = "") -> Any:
     return value if (changed := change(text := f"{label}{value}")) == text else changed.removeprefix(label)
 
 
-def _personal_spans(text: str) -> Iterable[Span]:
+def _personal_spans(text: str) -> Iterable[TextRange]:
     from toolret_beir.core.private_text.personal import personal_spans
 
     return personal_spans(text)
 
 
-def _merged(spans: Iterable[Span]) -> list[Span]:
+def _merged(spans: Iterable[TextRange]) -> list[TextRange]:
     """Spans that overlap become one, of the kind of the first."""
-    merged: list[Span] = []
+    merged: list[TextRange] = []
     for start, end, kind in sorted(spans, key=itemgetter(0)):
         if merged and start < merged[-1][1]:
             merged[-1] = merged[-1][0], max(end, merged[-1][1]), merged[-1][2]
@@ -95,7 +95,7 @@ def _merged(spans: Iterable[Span]) -> list[Span]:
     return merged
 
 
-def _replaced(text: str, spans: list[Span], stand_in: Callable[[str, str], str]) -> str:
+def _replaced(text: str, spans: list[TextRange], stand_in: Callable[[str, str], str]) -> str:
     pieces, done = [], 0
     for start, end, kind in spans:
         pieces += [text[done:start], stand_in(kind, text[start:end])]

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-Span = tuple[int, int, str]
+TextRange = tuple[int, int, str]
 """Where something starts and ends in a text, and its kind."""
 
 # Its other detectors go by a variable's name, or match ordinary words and hashes.
@@ -71,7 +71,7 @@ _WORD_IN_A_NAME = re.compile(rb"(?:[A-Z]?[a-z]+|[A-Z]+)\d{0,4}|(?:[A-Z]?[a-z]{2,
 _PLACEHOLDER = re.compile(rb"(?i)pass(word)?|pwd|secret|redacted|x+|<.*>|\{.*\}|(your|my)[_-]?pass\w*")
 
 
-def key_spans(text: str) -> Iterator[Span]:
+def key_spans(text: str) -> Iterator[TextRange]:
     any_key, patterns = _compiled()
     plain = text.encode("ascii", "replace")  # A byte for each character, so that places agree.
     if not any_key.search(plain):

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from stdnum import iban, luhn
 from stdnum.us import ssn
 
-from toolret_beir.core.private_text.keys import Span
+from toolret_beir.core.private_text.keys import TextRange
 
 
 def _number(*shapes: str) -> re.Pattern[str]:
@@ -58,7 +58,7 @@ _MAY_HOLD_A_NUMBER = re.compile(
 )
 
 
-def personal_spans(text: str) -> Iterator[Span]:
+def personal_spans(text: str) -> Iterator[TextRange]:
     """They may overlap. The surer kinds come first."""
     text = _plainly(text)
     if "@" in text or "%40" in text:
@@ -86,7 +86,7 @@ def _plainly(text: str) -> str:
     return text
 
 
-def _ibans(text: str) -> Iterator[Span]:
+def _ibans(text: str) -> Iterator[TextRange]:
     start = 0
     while match := _IBAN.search(text, start):
         # The pattern may have run on into the next words.
@@ -96,7 +96,7 @@ def _ibans(text: str) -> Iterator[Span]:
         start = end or match.start() + 1
 
 
-def _introduced_numbers(text: str) -> Iterator[Span]:
+def _introduced_numbers(text: str) -> Iterator[TextRange]:
     kind, end = None, 0
     for match in _DIGITS.finditer(text):
         if not (kind and _NEXT_IN_A_LIST.fullmatch(text, end, match.start())):
@@ -107,7 +107,7 @@ def _introduced_numbers(text: str) -> Iterator[Span]:
         end = match.end()
 
 
-def _international_phones(text: str) -> Iterator[Span]:
+def _international_phones(text: str) -> Iterator[TextRange]:
     for match in _INTERNATIONAL_PHONE.finditer(text):
         if bare := re.match(r"\+ *\d{10,15}(?!\.?\d)", match[0]):
             yield match.start(), match.start() + bare.end(), "phone"

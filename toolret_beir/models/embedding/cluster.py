@@ -9,11 +9,11 @@ from typing import Any
 from distributed import Client, KilledWorker, WorkerPlugin, as_completed, get_worker
 
 from toolret_beir.core.errors import ToolretError, first_line
+from toolret_beir.core.files import digest
+from toolret_beir.core.progress import log
 from toolret_beir.models.embedding.local import RuntimeRequest, local_runtime
 from toolret_beir.models.embedding.vectors import Runtime, Shard, Vectors
 from toolret_beir.models.files import ModelFiles, find_model
-from toolret_beir.support.files import digest
-from toolret_beir.support.progress import log
 
 # The scheduler holds what is shipped in memory. Workers fetch a larger Hub model themselves.
 _LARGEST_SHIPMENT = 2**30

@@ -9,7 +9,9 @@ from typing import Self
 import numpy as np
 
 from toolret_beir.core.errors import ToolretError, require_extra
+from toolret_beir.core.files import StrPath, digest
 from toolret_beir.core.private_text import hidden
+from toolret_beir.core.progress import log, track
 from toolret_beir.core.records import Query
 from toolret_beir.core.wording import counted
 from toolret_beir.models.cache_entries import mark_used, vectors_home
@@ -22,8 +24,6 @@ from toolret_beir.models.embedding.vectors import Role, Runtime, Shard, Vectors
 from toolret_beir.models.files import ModelFiles, find_model
 from toolret_beir.models.lengths import length_to_set, own_length
 from toolret_beir.models.options import ModelOptions
-from toolret_beir.support.files import StrPath, digest
-from toolret_beir.support.progress import log, track
 
 SHARD_TEXTS = 512
 

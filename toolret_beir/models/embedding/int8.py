@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from toolret_beir.core.errors import first_line
+from toolret_beir.core.files import locked, write_json
+from toolret_beir.core.hardware import cpu_has_vnni
+from toolret_beir.core.progress import log
 from toolret_beir.models.embedding.openvino_runtime import GRAPH, INT8_GRAPH, OpenVinoRuntime, import_openvino
 from toolret_beir.models.embedding.preparation import Preparation, stored_preparation
 from toolret_beir.models.embedding.quantising import input_ranges, quantised
 from toolret_beir.models.embedding.vectors import Shard, Vectors
-from toolret_beir.support.files import locked, write_json
-from toolret_beir.support.hardware import cpu_has_vnni
-from toolret_beir.support.progress import log
 
 _OUTCOME_FILE = "verdict-int8.json"
 _TEXTS = Path(__file__).with_name("calibration.json")

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.hardware import cpu_has_bf16, cpu_has_vnni, gpus
+from toolret_beir.core.progress import log
 from toolret_beir.models.embedding.int8 import prepare_int8
 from toolret_beir.models.embedding.openvino_runtime import OpenVinoRuntime
 from toolret_beir.models.embedding.preparation import Preparation, is_prepared, prepare, prepared_folder
 from toolret_beir.models.embedding.torch_runtime import TorchRuntime
 from toolret_beir.models.embedding.vectors import Runtime
 from toolret_beir.models.files import ModelFiles
-from toolret_beir.support.hardware import cpu_has_bf16, cpu_has_vnni, gpus
-from toolret_beir.support.progress import log
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from toolret_beir.core.telemetry import silence_openvino_telemetry
 from toolret_beir.models.embedding.vectors import Shard, Vectors, batches_by_length
-from toolret_beir.support.telemetry import silence_openvino_telemetry
 
 GRAPH, INT8_GRAPH, TOKENIZER = "model.xml", "model-int8.xml", "tokenizer.json"
 

@@ -11,14 +11,14 @@ import msgspec
 import numpy as np
 
 from toolret_beir.core.errors import first_line
+from toolret_beir.core.files import digest, locked, write_json
+from toolret_beir.core.hardware import cpu_has_bf16, cpu_has_vnni
+from toolret_beir.core.progress import log
 from toolret_beir.models.cache_entries import converted_home, mark_used
 from toolret_beir.models.embedding.openvino_runtime import GRAPH, TOKENIZER, OpenVinoRuntime, import_openvino
 from toolret_beir.models.embedding.torch_runtime import encode, load_embedder
 from toolret_beir.models.embedding.vectors import Shard
 from toolret_beir.models.files import ModelFiles
-from toolret_beir.support.files import digest, locked, write_json
-from toolret_beir.support.hardware import cpu_has_bf16, cpu_has_vnni
-from toolret_beir.support.progress import log
 
 _OUTCOME_FILE = "verdict.json"
 _LARGEST_MODEL = 3 * 2**30

@@ -12,14 +12,14 @@ import msgspec
 import numpy as np
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.files import StrPath, digest
+from toolret_beir.core.progress import log
 from toolret_beir.core.wording import counted
 from toolret_beir.models.embedding.probes import PROBES, agree
 from toolret_beir.models.embedding.vectors import Shard, Vectors
 from toolret_beir.models.endpoint import Endpoint, Refused, served_name
 from toolret_beir.models.files import ModelFiles
 from toolret_beir.models.options import EndpointOptions
-from toolret_beir.support.files import StrPath, digest
-from toolret_beir.support.progress import log
 
 TEXTS_PER_REQUEST = 31
 """With the probe text that goes along, the most that TEI takes as it comes."""

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from toolret_beir.core.progress import log
 from toolret_beir.models.embedding.vectors import Shard, Vectors
 from toolret_beir.models.files import ModelFiles, detach_from_files
 from toolret_beir.models.lengths import length_to_set, usable_positions
-from toolret_beir.support.progress import log
 
 
 def load_embedder(model: ModelFiles, device: str | None, max_length: int | None = None, dtype: str = "float32") -> Any:

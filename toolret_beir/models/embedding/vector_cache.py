@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
+from toolret_beir.core.files import replacing
+from toolret_beir.core.progress import log
 from toolret_beir.models.embedding.vectors import Vectors
-from toolret_beir.support.files import replacing
-from toolret_beir.support.progress import log
 
 _KEY_BYTES = 16
 ANSWERS = "probes.npy"

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.hardware import gpus
 from toolret_beir.models.files import ModelFiles
 from toolret_beir.models.lengths import length_to_set
-from toolret_beir.support.hardware import gpus
 
 
 def is_saved_as_cross_encoder(model: ModelFiles) -> bool:

@@ -7,11 +7,11 @@ from string import ascii_uppercase
 from typing import Any
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.files import StrPath
 from toolret_beir.models.configs import TRAINING_NOTE
 from toolret_beir.models.files import ModelFiles
 from toolret_beir.models.language_model import LanguageModel
 from toolret_beir.models.prompt_files import PromptFile
-from toolret_beir.support.files import StrPath
 
 WINDOW, STEP = 20, 10
 

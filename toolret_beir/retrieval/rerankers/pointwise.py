@@ -8,12 +8,12 @@ from toolret_beir.retrieval.rerankers.cross_encoder import (
     has_scoring_head,
     is_saved_as_cross_encoder,
 )
-from toolret_beir.retrieval.rerankers.prompted import PromptedReranker, question_of
+from toolret_beir.retrieval.rerankers.prompted import PromptedReranker, pair_prompt_of
 
 
 def pointwise_reranker(model: ModelFiles, max_length: int | None = None) -> Reranker:
-    if not is_saved_as_cross_encoder(model) and (question := question_of(model)):
-        return PromptedReranker(model, question, max_length)
+    if not is_saved_as_cross_encoder(model) and (prompt := pair_prompt_of(model)):
+        return PromptedReranker(model, prompt, max_length)
     if has_scoring_head(model):
         return CrossEncoderReranker(model, max_length)
     if model.architecture.endswith(("ForCausalLM", "ForConditionalGeneration", "LMHeadModel", "ForRanking")):

@@ -36,8 +36,8 @@ def offer_of(conversation: Conversation, context: Context) -> OfferedTools:
             offers.clear()
         named = [pair for entry in conversation.tools for pair in _named_tools(entry, context)]
         offer = offers[key] = OfferedTools(named, context, remembers=conversation.is_exchange)
-        context.toolbox.note_distinct(offer.tools)
-    context.toolbox.note_offer(offer.tools)
+        context.registry.note_distinct(offer.tools)
+    context.registry.note_offer(offer.tools)
     return offer
 
 

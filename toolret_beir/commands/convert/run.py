@@ -1,0 +1,226 @@
+"""The `convert` function."""
+
+import gc
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+
+import msgspec
+
+from toolret_beir.commands.convert.capping import over_the_cap
+from toolret_beir.commands.convert.masking import mask_drops, mask_queries
+from toolret_beir.commands.convert.model_written import restore_model_written
+from toolret_beir.commands.convert.options import ConvertOptions
+from toolret_beir.commands.convert.result import MASKED_VALUES, ConvertResult
+from toolret_beir.commands.convert.sampling import diverse_sample
+from toolret_beir.commands.convert.settings import exclusions, recall, settle, source_specs
+from toolret_beir.commands.convert.splitting import Splitter
+from toolret_beir.converters.formats.base import Skip
+from toolret_beir.converters.pipeline.accounting import account
+from toolret_beir.converters.pipeline.builder import DatasetBuilder
+from toolret_beir.converters.pipeline.carrying import Carrier
+from toolret_beir.converters.pipeline.merging import MergedQuery
+from toolret_beir.converters.pipeline.reading import read_sources
+from toolret_beir.converters.pipeline.source import ReadingRules, Source
+from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.files import as_list_of, write_jsonl
+from toolret_beir.core.literals import encodable
+from toolret_beir.core.options import takes
+from toolret_beir.core.progress import log
+from toolret_beir.core.records import Query, Request
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.manifest import (
+    GIVEN_SET,
+    ConversionSettings,
+    Manifest,
+    SetRecord,
+    read_manifest,
+)
+from toolret_beir.dataset.privacy import count_kinds, describe, find_private_text
+from toolret_beir.dataset.storage import (
+    DROPPED,
+    HELD_OUT,
+    beir_files,
+    negatives_files,
+    negatives_path,
+    stage_dataset,
+)
+from toolret_beir.dataset.transaction import Transaction, check_replaceable, is_empty_or_absent, recover, transaction
+from toolret_beir.models.embedding.embedder import Embedder
+from toolret_beir.models.options import DEFAULT_MODEL, EndpointOptions, ModelOptions
+from toolret_beir.splits import LabelledQuery, SplitRule
+from toolret_beir.splits.earlier import EarlierDataset
+from toolret_beir.splits.held_out import HeldOut
+
+
+@takes(ConvertOptions)
+def convert(options: ConvertOptions) -> ConvertResult:
+    """Convert tool-use data to a BEIR dataset folder, which remembers the options for the next conversion.
+
+    Returns:
+        The dataset's counts, and what became of each source's rows.
+
+    Raises:
+        UsageError: An option is wrong, or writing `out` would change a source or lose what it holds.
+        ToolretError: A source cannot be read or gives nothing, or `out` holds something else or has been edited.
+    """
+    out = Path(options.out)
+    _check_destination(out, options)
+    with _collector_paused(), transaction(out) as change:
+        previous = _check_destination(out, options)  # Again: another run may have written before the lock was free.
+        change.replaces += _replaced_files(previous)
+        change.backs_up_edits = options.replace
+        remembered, held_out = recall(options, previous)
+        settings = settle(options, remembered)
+        splitter = Splitter(options, settings, previous)
+        earlier = _open_earlier(out, previous, held_out, settings, options)
+        held_out = HeldOut(excluded=exclusions(options, settings, held_out.excluded))
+        sources = _read(options, settings, earlier)
+        masked = mask_queries(sources) if settings.mask else None
+        held_out = held_out.masked() if settings.mask else held_out
+        builder = DatasetBuilder(sources, settings)
+        builder.count_change(MASKED_VALUES, sum((masked or {}).values()))
+        excluded = _exclude(builder, held_out)
+        _thin_out(builder, earlier, settings, options)
+        splitter.split(builder, earlier)
+        drops = chain(*map(account, sources))
+        write_jsonl(change.staging / DROPPED, mask_drops(drops) if settings.mask else drops)
+        dataset = builder.dataset()
+        splitter.report_leaks(dataset)
+        restore_model_written(dataset, earlier, held_out, change)
+        HeldOut(earlier.departed(dataset), held_out.excluded).write(change.staging)
+        dataset.recount()
+        _stage_negatives(dataset, builder, previous, change)
+        dataset.warn_of_stale_sets(out)
+        stage_dataset(dataset, change)
+    if private := [] if settings.mask else list(find_private_text(dataset)):
+        log.warning("%s", describe(private))
+    manifest = dataset.manifest
+    return ConvertResult(
+        out=str(out),
+        **msgspec.structs.asdict(manifest.counts),
+        sources=manifest.sources,
+        excluded=excluded,
+        leaks=manifest.leaks,
+        changes=manifest.changes,
+        growth=earlier.growth(dataset),
+        masked=masked,
+        private_text=count_kinds(private),
+    )
+
+
+def _open_earlier(
+    out: Path, previous: Manifest | None, held_out: HeldOut, settings: ConversionSettings, options: ConvertOptions
+) -> EarlierDataset:
+    if not options.replace:
+        remedy = (
+            f"To keep the edit, copy the folder with `convert {out} --out NEW_DIR`. To go on without it, add "
+            "--replace, which backs the file up."
+        )
+        check_replaceable(out, _replaced_files(previous), remedy)
+    earlier = EarlierDataset(out, previous, held_out, settings, fresh=options.fresh_splits)
+    if earlier.is_damaged and not options.replace:
+        raise ToolretError(
+            f"A file of {out} is damaged or missing, as `inspect` shows. Restore it, or add --replace to make the "
+            "folder anew from these sources."
+        )
+    return earlier
+
+
+def _read(options: ConvertOptions, settings: ConversionSettings, earlier: EarlierDataset) -> list[Source]:
+    rules = ReadingRules(
+        history=settings.context == "history",
+        strict=settings.strict,
+        ignored_tools=settings.ignore_tool,
+        own_splits=settings.source_splits,
+        split_column=SplitRule.recorded_in(settings).column,
+        remembered_columns=set(settings.column).difference(as_list_of(options.column)),
+    )
+    keeps_catalogues = "tools" not in as_list_of(options.forget)
+    carrier = Carrier(earlier, settings, options.add, options.replace, keeps_catalogues)
+    return read_sources(*source_specs(options, settings), rules, carrier)
+
+
+def _exclude(builder: DatasetBuilder, held_out: HeldOut) -> int:
+    copies = held_out.copies_of_excluded(builder.merged)
+    if copies and len(copies) == len(builder.merged):
+        raise ToolretError("--exclude removes every query. Check that it names the test set, not the source.")
+    builder.remove({query_id: Skip("excluded", detail) for query_id, detail in copies.items()})
+    return len(copies)
+
+
+def _thin_out(
+    builder: DatasetBuilder, earlier: EarlierDataset, settings: ConversionSettings, options: ConvertOptions
+) -> None:
+    def is_carried(query: MergedQuery) -> bool:
+        return any(builder.sources[part.source].is_carried for part in query.parts)
+
+    def was_kept(query: LabelledQuery) -> bool:
+        return query in earlier and (options.add or not options.fresh_splits)
+
+    if settings.max_per_tool is not None:
+        builder.remove(over_the_cap(builder.merged.values(), settings.max_per_tool, was_kept))
+    if settings.sample is not None:
+        # What is carried over has no file to be read from again.
+        read = {query_id: query for query_id, query in builder.merged.items() if not is_carried(query)}
+        model = options.sample_model or settings.sample_model or DEFAULT_MODEL
+        builder.remove(_not_sampled(read, settings.sample, model, options))
+
+
+def _check_destination(out: Path, options: ConvertOptions) -> Manifest | None:
+    """Returns the manifest of the last conversion, if there was one."""
+    recover(out)
+    previous = read_manifest(out)
+    if previous is None and not is_empty_or_absent(out):
+        raise ToolretError(f"{out} exists and was not written by toolret-beir. Choose another --out, or remove it.")
+    replaced = [(out / name).resolve() for name in _replaced_files(previous)]
+    for spec in options.source_specs + options.catalogue_specs:
+        source = Path(spec.path).expanduser()
+        if source.is_dir() and out.resolve().is_relative_to(source.resolve()):
+            raise UsageError(f"--out {out} lies within the source {source}. Choose a folder outside it.")
+        if any(path.is_relative_to(source.resolve()) for path in replaced):
+            raise UsageError(f"Converting into {out} would overwrite the source {source}. Choose another --out.")
+    return previous
+
+
+def _replaced_files(previous: Manifest | None) -> list[str]:
+    """What the last conversion wrote."""
+    if previous is None:
+        return []
+    given = previous.negatives.get(GIVEN_SET)
+    return [*beir_files(previous), DROPPED, HELD_OUT, *negatives_files(GIVEN_SET, given.splits if given else ())]
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Converting allocates millions of objects and frees few cycles, so the collector would only rescan them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _not_sampled(requests: Mapping[str, Request], size: int, model: str, options: ConvertOptions) -> dict[str, Skip]:
+    if size >= len(requests):
+        log.warning("--sample %d keeps every query: the sources give only %d.", size, len(requests))
+        return {}
+    queries = [Query(id=query_id, text=encodable(requests[query_id].text)) for query_id in sorted(requests)]
+    running = ModelOptions(cache_dir=options.cache_dir, **options.values_of(EndpointOptions))
+    with Embedder(model, running, texts=len(queries)) as embedder:
+        kept = set(diverse_sample(embedder.embed_queries(queries), size))
+    skip = Skip("not_sampled", f"it is not among the {size} queries of --sample")
+    return {query.id: skip for position, query in enumerate(queries) if position not in kept}
+
+
+def _stage_negatives(dataset: Dataset, builder: DatasetBuilder, previous: Manifest | None, change: Transaction) -> None:
+    """Write the sources' own negatives. Mined sets stay, as they may still be current."""
+    sets = dataset.manifest.negatives
+    sets |= {name: record for name, record in (previous.negatives if previous else {}).items() if name != GIVEN_SET}
+    for split, qrels in dataset.qrels.items():
+        if rows := list(builder.given_negatives(qrels)):
+            write_jsonl(negatives_path(change.staging, GIVEN_SET, split), rows)
+            sets.setdefault(GIVEN_SET, SetRecord(fingerprint=dataset.fingerprint())).splits[split] = len(rows)

@@ -1,0 +1,134 @@
+"""The settings of a conversion: the options that were given, over those that the folder remembers."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from toolret_beir.commands.convert.options import ConvertOptions, SplitOptions
+from toolret_beir.converters.opening import open_dataset
+from toolret_beir.converters.pipeline.source_spec import SourceSpec, column_name
+from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.files import StrPath, as_list_of, portable_name
+from toolret_beir.core.progress import log
+from toolret_beir.dataset.manifest import ConversionSettings, ExcludedRecord, Manifest, read_manifest
+from toolret_beir.dataset.storage import HELD_OUT
+from toolret_beir.models.options import DEFAULT_MODEL
+from toolret_beir.splits import LabelledQuery
+from toolret_beir.splits.held_out import ExcludedSet, HeldOut
+
+_LISTS = ("column", "ignore_tool", "exclude")
+"""A new value joins those that are remembered."""
+
+
+def recall(options: ConvertOptions, previous: Manifest | None) -> tuple[ConversionSettings, HeldOut]:
+    """What the folder remembers. A new folder takes over the safeguards of a folder that it is a copy of."""
+    if previous:
+        return _remembered(Path(options.out), previous), HeldOut.read(Path(options.out))
+    for folder in (Path(spec.path).expanduser() for spec in options.source_specs):
+        if folder.is_dir() and (original := read_manifest(folder)):
+            held_out, by = HeldOut.read(folder), original.settings.split_by
+            excluded = [ExcludedRecord(one.name, one.fingerprint) for one in held_out.excluded]
+            by = by if by in ("tool", "server") else None
+            return ConversionSettings(mask=original.settings.mask, exclude=excluded, split_by=by), held_out
+    return ConversionSettings(), HeldOut()
+
+
+def settle(options: ConvertOptions, remembered: ConversionSettings) -> ConversionSettings:
+    """`exclude` holds only what is remembered, until `exclusions` has read the datasets that were given."""
+    forgotten = {name.replace("-", "_") for name in as_list_of(options.forget)}
+    stored: dict[str, Any] = msgspec.to_builtins(remembered)
+    kept = {name: value for name, value in stored.items() if name not in forgotten}
+    given = {name: getattr(options, name) for name in ConversionSettings.__struct_fields__ if name not in _LISTS}
+    given = {name: value for name, value in given.items() if value is not None}
+    settings = msgspec.structs.replace(msgspec.convert(kept, ConversionSettings), **given)
+    settings.splits = options.shares if options.splits is not None else kept.get("splits") or options.shares
+    settings.ignore_tool = list(dict.fromkeys([*settings.ignore_tool, *as_list_of(options.ignore_tool)]))
+    columns = [*settings.column, *as_list_of(options.column)]
+    settings.column = list({column_name(pair.partition("=")[0]): pair for pair in columns}.values())
+    settings.sample_model = portable_name(settings.sample_model or DEFAULT_MODEL) if settings.sample else None
+    if options.endpoint and settings.sample is None:
+        raise UsageError("--endpoint serves the model of --sample. Add --sample N, or leave it out.")
+    _say_what_is_remembered(options, settings)
+    return settings
+
+
+def source_specs(options: ConvertOptions, settings: ConversionSettings) -> tuple[list[SourceSpec], list[SourceSpec]]:
+    """The sources and the catalogues, read as the settings say."""
+    settled = replace(options, format=settings.format, column=settings.column, license=settings.license)
+    for spec, given in zip(settled.source_specs, options.source_specs, strict=True):
+        if not Path(spec.path).expanduser().exists():
+            spec.license = given.license  # What was said of the user's files says nothing of a repo on the Hub.
+    return settled.source_specs, settled.catalogue_specs
+
+
+def exclusions(options: ConvertOptions, settings: ConversionSettings, stored: list[ExcludedSet]) -> list[ExcludedSet]:
+    """The datasets that were given and those that are remembered, which `settings` then lists."""
+    given = list(map(_read_excluded, as_list_of(options.exclude)))
+    by_fingerprint = {one.fingerprint: one for one in stored}
+    kept = []
+    for record in settings.exclude:
+        earlier = by_fingerprint.get(record.fingerprint)
+        if earlier is None and not any(
+            one.name == record.name or one.fingerprint == record.fingerprint for one in given
+        ):
+            raise UsageError(
+                f"{options.out} was converted with --exclude {record.name}, and has no copy of those queries. "
+                "Pass that dataset again, once, or add --forget exclude."
+            )
+        if earlier and not _is_within(earlier, given):
+            kept.append(earlier)
+    excluded = list({one.fingerprint: one for one in (*kept, *given)}.values())
+    settings.exclude = [ExcludedRecord(one.name, one.fingerprint) for one in excluded]
+    return excluded
+
+
+def _is_within(earlier: ExcludedSet, given: list[ExcludedSet]) -> bool:
+    """Whether a later state of the same dataset takes its place."""
+    texts = {query.text for one in given if one.name == earlier.name for query in one.queries}
+    return all(query.text in texts for query in earlier.queries)
+
+
+def _read_excluded(reference: StrPath) -> ExcludedSet:
+    dataset = open_dataset(reference)
+    if not dataset.queries:
+        raise ToolretError(f"--exclude {reference} holds no queries. Name the dataset with the test queries.")
+    requests = zip(dataset.queries, dataset.requests(), strict=True)
+    queries = [LabelledQuery(request.text, request.tools, id=query_id) for query_id, request in requests]
+    return ExcludedSet(portable_name(reference), dataset.fingerprint(), queries)
+
+
+def _remembered(folder: Path, manifest: Manifest) -> ConversionSettings:
+    """A folder from before `held-out.json` has `--format`, `--column` and `--license` only in its sources' records."""
+    own = [source for source in manifest.sources if not source.hub and not source.known_as]
+    if (folder / HELD_OUT).is_file() or not own:
+        return manifest.settings
+    recorded = [source.options | {"license": source.license} for source in own if not source.options.get("tools")]
+    shared = {
+        name: recorded[0][name]
+        for name in ("format", "column", "license")
+        if recorded and all(options.get(name) and options[name] == recorded[0][name] for options in recorded)
+    }
+    return msgspec.structs.replace(manifest.settings, **shared)
+
+
+def _say_what_is_remembered(options: ConvertOptions, settings: ConversionSettings) -> None:
+    flags = []
+    for name, value in msgspec.to_builtins(settings).items():
+        key, given = name.replace("_", "-"), getattr(options, name)
+        if name == "exclude":
+            flags += [f"--exclude {shlex.quote(record['name'])}" for record in value if not given]
+        elif name in _LISTS:
+            flags += [f"--{key} {shlex.quote(item)}" for item in value if item not in as_list_of(given)]
+        elif given is not None or value in (SplitOptions().shares, DEFAULT_MODEL):
+            continue
+        elif name == "splits":
+            flags.append("--splits " + ",".join(f"{split}={share:g}" for split, share in value.items()))
+        else:
+            flags.append(
+                {True: f"--{key}", False: f"--no-{key}"}[value] if isinstance(value, bool) else f"--{key} {value}"
+            )
+    if flags:
+        log.info("%s remembers %s. To turn one off, add --forget NAME.", options.out, " ".join(flags))

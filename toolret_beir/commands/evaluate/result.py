@@ -1,0 +1,111 @@
+"""What `evaluate` returns, and how that reads in a terminal."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from toolret_beir.core.terminal import say, table
+from toolret_beir.core.wording import counted, percent
+from toolret_beir.retrieval.significance import caution
+
+AVERAGES = ("queries", "tasks", "categories")
+
+
+@dataclass(frozen=True)
+class PerQuery:
+    """Parallel lists, which `compare` pairs."""
+
+    ids: list[str]
+    tasks: list[str]
+    categories: list[str]
+    scores: dict[str, list[float]]
+
+
+@dataclass(frozen=True)
+class EvaluateResult:
+    dataset: str
+    fingerprint: str
+    """A hash of the corpus, queries and labels."""
+    split: str
+    queries: int
+    without_positive: int
+    """Queries left out because no tool is right for them."""
+    view: str | None
+    instruction: bool | None
+    """None, like `view`, for a run from elsewhere."""
+    instruction_fingerprint: str | None
+    retriever: str
+    reranker: str | None
+    settings: dict[str, Any]
+    metrics: dict[str, float]
+    """The mean over queries."""
+    task_mean: dict[str, float]
+    """The mean over tasks."""
+    category_mean: dict[str, float]
+    """The mean over categories of task means."""
+    tasks: dict[str, dict[str, float]]
+    """Each task's mean."""
+    first_stage_recall: float
+    """Recall at `top_k` before reranking: the reranker's ceiling."""
+    first_stage: dict[str, float]
+    """The mean over queries before reranking."""
+    per_query: PerQuery
+    categories: dict[str, dict[str, float]] = field(default_factory=dict)
+    """Each category's mean of task means."""
+    protocol: str | None = None
+    departures: list[str] = field(default_factory=list)
+    """The flags that overrode the protocol."""
+    average: str = "queries"
+    """What the protocol takes its mean over."""
+    protocol_mean: dict[str, float] = field(default_factory=dict)
+    """That mean: the figures to set beside the source's."""
+    html: str | None = None
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """A 95% interval for each of `metrics`."""
+    model_written: int = 0
+    """How many of the scored queries a model wrote."""
+
+    @property
+    def fused(self) -> bool:
+        """Whether the reranker's scores were fused with the first stage's."""
+        return bool(self.settings.get("reranker", {}).get("fuse"))
+
+    @property
+    def system(self) -> str:
+        reranking = f", reranked by {self.reranker}" if self.reranker else ""
+        return self.retriever + reranking + (" (fused)" if self.fused else "")
+
+
+def report(result: EvaluateResult) -> None:
+    instruction = {True: ", with instructions", False: ", no instructions", None: ""}[result.instruction]
+    view = f", {result.view} view" if result.view else ""
+    queries = counted(result.queries, "query")
+    say(f"{result.system} on {result.dataset} ({result.split}, {queries}{view}{instruction})")
+    columns = {"Over queries": result.metrics, "Over tasks": result.task_mean, "Over categories": result.category_mean}
+    if result.reranker:
+        columns["First stage, over queries"] = result.first_stage
+    rows = [[metric, *(percent(means[metric]) for means in columns.values())] for metric in result.metrics]
+    table(["Metric", *columns], rows)
+    deepest = [metric for metric in result.metrics if metric.startswith(("ndcg", "recall", "completeness"))][-3:]
+    if len(result.tasks) > 1:
+        rows = [[task, *(percent(means[metric]) for metric in deepest)] for task, means in result.tasks.items()]
+        table(["Task", *deepest], rows)
+    if len(result.categories) > 1:
+        rows = [[name, *(percent(means[metric]) for metric in deepest)] for name, means in result.categories.items()]
+        table(["Category", *deepest], rows)
+    if result.protocol:
+        but_for = f", but for {', '.join(result.departures)}" if result.departures else ""
+        score = f"{deepest[0]} {percent(result.protocol_mean[deepest[0]])}"
+        say(f"By the {result.protocol} protocol{but_for}: {score}, the mean over {result.average}.")
+    if (weight := result.settings.get("bm25_weight")) is not None:
+        say(f"BM25's share of the hybrid score, --bm25-weight: {weight:g}")
+    if (weight := result.settings.get("reranker", {}).get("weight")) is not None:
+        say(f"The reranker's share of the fused score, --reranker-weight: {weight:g}")
+    say(f"First-stage recall@{result.settings['top_k']}, a reranker's ceiling: {percent(result.first_stage_recall)}")
+    if note := caution(deepest[0], result.metrics[deepest[0]], result.queries):
+        say(note)
+    if result.model_written:
+        say(f"{counted(result.model_written, 'query is|queries are')} model-written, and easier than real ones.")
+    if result.without_positive:
+        say(f"{counted(result.without_positive, 'query has|queries have')} no positive, and cannot be scored.")
+    if result.html:
+        say(f"Wrote {result.html}.")

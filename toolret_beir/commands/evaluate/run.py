@@ -1,0 +1,164 @@
+"""The `evaluate` function."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from toolret_beir.commands.evaluate.excuses import write_mistakes
+from toolret_beir.commands.evaluate.options import EvaluateOptions
+from toolret_beir.commands.evaluate.result import EvaluateResult, PerQuery
+from toolret_beir.converters.opening import open_dataset
+from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.files import portable_name, refuse_folder, write_json
+from toolret_beir.core.options import takes
+from toolret_beir.core.progress import log
+from toolret_beir.core.records import is_held_out, positives, seeded_sample
+from toolret_beir.core.wording import counted
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.outputs import check_output_file, starts_like
+from toolret_beir.pages import is_page
+from toolret_beir.retrieval.metrics import QueryGroups, score_queries
+from toolret_beir.retrieval.pipeline import Stages
+from toolret_beir.retrieval.runs import Run, read_run, write_run
+from toolret_beir.retrieval.significance import interval
+
+_is_result = starts_like(rb'\{\s*"dataset":.*\s*"fingerprint":')
+_is_run = starts_like(rb"\S+ Q0 .* toolret-beir\s")
+
+
+@takes(EvaluateOptions)
+def evaluate(options: EvaluateOptions) -> EvaluateResult:
+    """Score a first stage, and optionally a reranker, on a dataset folder or Hub repo.
+
+    Returns:
+        Each metric, from 0 to 1: averaged in three ways, by task, and for each query.
+
+    Raises:
+        UsageError: An option is wrong or contradicts another, or the dataset has no such split.
+        ToolretError: The dataset, a model or the saved run cannot be used, or a model was trained on the split.
+    """
+    for output in filter(None, (options.out, options.save_run, options.html)):
+        refuse_folder(Path(output))
+    dataset = open_dataset(options.directory, options.revision)
+    for path, is_earlier_output in ((options.out, _is_result), (options.save_run, _is_run), (options.html, is_page)):
+        if path is not None:
+            check_output_file(path, is_earlier_output, dataset.manifest, (options.directory, options.run))
+    split = dataset.default_split(options.split)
+    qrels = dataset.split(split)
+    answerable = _answerable(dataset, split)
+    to_score = _without_model_written(dataset, split, answerable)
+    query_ids = seeded_sample(to_score, options.sample, options.seed)
+    if options.instruction:
+        dataset.require_instructions(query_ids)
+    stages = Stages(options, dataset, protocol=options.protocol, instruction=options.instruction, to_score=qrels)
+    if options.split != "train":
+        _refuse_learned_queries(stages, split, to_score)
+    _note_shortcuts(options, stages)
+    run = _searched(options, stages, query_ids) if options.run is None else _saved(options, stages, query_ids)
+    if options.save_run is not None:
+        write_run(run, Path(options.save_run), dataset)
+    found = {query_id: run.found(query_id) for query_id in query_ids}
+    scores = first_scores = score_queries(qrels, found, options.ranks)
+    ceiling = score_queries(qrels, found, [options.top_k])[f"recall@{options.top_k}"]
+    seed = None if options.sample is None else options.seed
+    settings = run.settings | {"top_k": options.top_k, "sample": options.sample, "seed": seed}
+    instructed, reranker_name = run.settings.get("instruction"), None
+    if second := stages.second():
+        found, settings["reranker"] = second.run(run, stages.reranker_queries(query_ids)), second.settings
+        scores = score_queries(qrels, found, options.ranks)
+        instructed = instructed or options.instruction
+        reranker_name = stages.reranker_name
+
+    groups = QueryGroups.of([dataset.queries[query_id] for query_id in query_ids])
+    rounded = {metric: [round(value, 6) for value in values] for metric, values in scores.items()}
+    result = EvaluateResult(
+        dataset=portable_name(options.directory),
+        fingerprint=dataset.fingerprint(),
+        split=split,
+        queries=len(query_ids),
+        without_positive=len(qrels) - len(answerable),
+        view=run.settings.get("view"),
+        instruction=instructed,
+        instruction_fingerprint=dataset.fingerprint(instructions=True) if instructed else None,
+        retriever=run.settings["retriever"],
+        reranker=reranker_name,
+        settings=settings,
+        metrics=(means := groups.mean(scores, "queries")),
+        task_mean=groups.mean(scores, "tasks"),
+        category_mean=groups.mean(scores, "categories"),
+        tasks=groups.mean_by_task(scores),
+        first_stage_recall=sum(ceiling) / len(ceiling),
+        first_stage=groups.mean(first_scores, "queries"),
+        per_query=PerQuery(query_ids, groups.tasks, groups.categories, rounded),
+        categories=groups.mean_by_category(scores),
+        protocol=options.protocol,
+        departures=stages.departures,
+        average=stages.protocol.average,
+        protocol_mean=groups.mean(scores, stages.protocol.average),
+        intervals={metric: interval(mean, len(query_ids)) for metric, mean in means.items()},
+        model_written=sum(dataset.queries[query_id].is_model_written for query_id in query_ids),
+    )
+    if options.out is not None:
+        write_json(Path(options.out), result)
+    if options.html is not None:
+        write_mistakes(Path(options.html), options, result, dataset, found)
+        return replace(result, html=str(options.html))
+    return result
+
+
+def _without_model_written(dataset: Dataset, split: str, query_ids: list[str]) -> list[str]:
+    """They are far easier than real queries, so a held-out split that has both is scored on the real ones."""
+    real = [query_id for query_id in query_ids if not dataset.queries[query_id].is_model_written]
+    if not is_held_out(split) or len(real) in (0, len(query_ids)):
+        return query_ids
+    log.warning(
+        "Left out %s of %s, which has real ones.", counted(len(query_ids) - len(real), "model-written query"), split
+    )
+    return real
+
+
+def _refuse_learned_queries(stages: Stages, split: str, query_ids: list[str]) -> None:
+    dataset = stages.dataset
+    for model in stages.models:
+        if learned := [query_id for query_id in query_ids if model.has_learned(dataset.queries[query_id].text)]:
+            remedy = "Train it again without them, or convert this data with --exclude and its training data."
+            raise ToolretError(
+                f"{model.name} was trained on {len(learned):,} of the {counted(len(query_ids), 'query')} of {split}, "
+                f"such as {dataset.name_of(learned[0])}, so its score would be false. "
+                + (remedy if is_held_out(split) else "To score it on what it learned, pass --split train.")
+            )
+
+
+def _note_shortcuts(options: EvaluateOptions, stages: Stages) -> None:
+    if options.protocol and options.sample is not None:
+        stages.depart("--sample")
+    if options.protocol and options.reranker is not None:
+        stages.under_protocol(top_k=100)
+
+
+def _searched(options: EvaluateOptions, stages: Stages, query_ids: list[str]) -> Run:
+    with stages.first() as stage:
+        run = stage.run(stages.first_stage_queries(query_ids), options.depth, options.instruction)
+    run.settings["protocol"] = options.protocol
+    return run
+
+
+def _saved(options: EvaluateOptions, stages: Stages, query_ids: list[str]) -> Run:
+    run = read_run(Path(str(options.run)), stages.dataset, query_ids)
+    if (depth := run.settings.get("depth", options.depth)) < options.depth:
+        raise ToolretError(f"{options.run} holds only {counted(depth, 'tool')} a query. Lower --top-k and --cutoffs.")
+    if options.protocol not in (None, run.settings.get("protocol")):
+        stages.depart("--run")
+    return run
+
+
+def _answerable(dataset: Dataset, split: str) -> list[str]:
+    qrels = dataset.qrels[split]
+    dataset.require_queries(qrels)
+    if absent := sum(tool_id not in dataset.tools for grades in qrels.values() for tool_id in positives(grades)):
+        log.warning(
+            "%s a tool that the corpus lacks, which counts as missed.", counted(absent, "label names|labels name")
+        )
+    answerable = dataset.answerable(split)
+    if not answerable or not dataset.tools:
+        raise ToolretError(f"No query of the split {split} has a positive. Choose another --split.")
+    return answerable

@@ -1,0 +1,28 @@
+"""What `export` returns, and how that reads in a terminal."""
+
+from dataclasses import dataclass
+
+from toolret_beir.core.terminal import say
+from toolret_beir.core.wording import counted
+
+
+@dataclass(frozen=True)
+class ExportResult:
+    out: str
+    format: str
+    split: str
+    set: str
+    rows: int
+    queries: int
+    """Queries that gave at least one row."""
+    left_out: list[str]
+    """Queries with too few negatives for the format."""
+    leaking: list[str]
+    """Queries left out because they would give away what is held out."""
+    redacted: int
+    """Tools and queries of the dataset in which a key was replaced."""
+
+
+def report(result: ExportResult) -> None:
+    rows, queries = counted(result.rows, f"{result.format} row"), counted(result.queries, f"{result.split} query")
+    say(f"Wrote {rows} for {queries} to {result.out}.")

@@ -1,0 +1,88 @@
+"""The `inspect` function."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from toolret_beir.commands.inspect.findings import find_faulty_negatives, find_warnings
+from toolret_beir.commands.inspect.options import InspectOptions
+from toolret_beir.commands.inspect.overlap import find_overlap
+from toolret_beir.commands.inspect.page import write_dataset_page
+from toolret_beir.commands.inspect.result import InspectResult
+from toolret_beir.converters.opening import open_dataset
+from toolret_beir.core.files import portable_name
+from toolret_beir.core.ids import CONTENT_ID
+from toolret_beir.core.options import takes
+from toolret_beir.core.records import NegativeRow, Query, Tool, source_names
+from toolret_beir.dataset.checks import find_errors
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.outputs import check_output_file
+from toolret_beir.dataset.privacy import find_private_text
+from toolret_beir.dataset.storage import choose_set, read_folder
+from toolret_beir.pages import is_page
+from toolret_beir.pages.samples import sample_queries
+
+
+@takes(InspectOptions)
+def inspect(options: InspectOptions) -> InspectResult:
+    """Check any BEIR folder and describe it.
+
+    Returns:
+        Its counts, some sample queries and its faults. Faults in the data are returned, not raised.
+
+    Raises:
+        UsageError: An option is wrong, or `html` holds something else.
+        ToolretError: The folder cannot be read as BEIR at all.
+    """
+    folder = read_folder(Path(options.directory)).without_added_splits()
+    dataset = folder.as_dataset()
+    if options.html is not None:
+        check_output_file(options.html, is_page, dataset.manifest)
+    shown_set = choose_set(dataset, options.set) if options.set else _default_set(dataset)
+    shown_rows: dict[str, NegativeRow] = {}
+    errors = [*find_errors(folder), *find_faulty_negatives(dataset, shown_set, shown_rows)]
+    private = list(find_private_text(dataset))
+    warnings = list(find_warnings(dataset, private))
+    suspects = [suspect for row in shown_rows.values() for suspect in row.suspects]
+    overlap = None
+    if options.against is not None:
+        overlap = find_overlap(dataset, open_dataset(options.against), portable_name(options.against))
+
+    result = InspectResult(
+        directory=str(options.directory),
+        ok=not errors,
+        errors=errors,
+        warnings=warnings,
+        tools=len(folder.tools),
+        queries=len(folder.queries),
+        labels=sum(map(len, folder.labels.values())),
+        splits={split: len(qrels) for split, qrels in dataset.qrels.items()},
+        sources=_count_by_source(dataset),
+        drop_reasons={source.name: source.drop_reasons for source in dataset.manifest.sources if source.drop_reasons},
+        negatives={name: record.splits for name, record in dataset.manifest.negatives.items()},
+        suspects=len(suspects),
+        likely_suspects=sum(suspect.is_likely for suspect in suspects),
+        samples=sample_queries(dataset, shown_rows, options.samples),
+        against=overlap,
+        private_text=private,
+        html=None if options.html is None else str(options.html),
+        names={found: dataset.name_of(found) for found in CONTENT_ID.findall(" ".join(map(str, errors + warnings)))},
+    )
+    if options.html is not None:
+        write_dataset_page(Path(options.html), result, dataset, shown_rows)
+    return result
+
+
+def _default_set(dataset: Dataset) -> str | None:
+    current = [name for name in dataset.manifest.negatives if name not in dataset.stale_sets()]
+    return "mined" if "mined" in current else next(iter(current), None)
+
+
+def _count_by_source(dataset: Dataset) -> dict[str, dict[str, int]]:
+    columns: dict[str, Iterable[Tool | Query]] = {"tools": dataset.tools.values()}
+    for split, qrels in dataset.qrels.items():
+        columns[split] = [dataset.queries[query_id] for query_id in qrels if query_id in dataset.queries]
+    counts: dict[str, dict[str, int]] = {}
+    for column, records in columns.items():
+        for source in (source for record in records for source in source_names(record.metadata)):
+            counts.setdefault(source, dict.fromkeys(columns, 0))[column] += 1
+    return counts

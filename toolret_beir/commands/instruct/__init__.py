@@ -1,0 +1,10 @@
+"""The command `instruct`."""
+
+from toolret_beir.commands import Command
+from toolret_beir.commands.instruct.options import InstructOptions
+
+COMMAND = Command(
+    InstructOptions,
+    "Have a language model write instructions or queries.",
+    example="data/mine --for-tools 5 --model MODEL --endpoint http://localhost:8000/v1",
+)

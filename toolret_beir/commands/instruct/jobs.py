@@ -1,0 +1,94 @@
+"""What is to be written, and getting it written."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal
+
+from toolret_beir.commands.instruct.replies import usable_text
+from toolret_beir.core.progress import track
+from toolret_beir.core.records import Query, Tool, positives
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.views import render_tool
+from toolret_beir.models.cached_writer import CachedWriter, NoUsableReply
+from toolret_beir.models.language_model import Messages
+from toolret_beir.models.prompt_files import TOOL_CHARS, PromptFile
+from toolret_beir.splits.model_written import WrittenText
+
+ATTEMPTS = 3
+TEMPERATURE = 0.7
+
+
+@dataclass
+class Job:
+    kind: Literal["instruction", "query"]
+    subject: str
+    tools: list[Tool]
+    query: str = ""
+    wanted: int = 1
+    earlier: list[str] = field(default_factory=list)
+    """The queries that this tool already has."""
+
+    def messages(self, prompt: PromptFile) -> Messages:
+        texts = [render_tool(tool, "compact")[:TOOL_CHARS] for tool in self.tools]
+        if self.kind == "query":
+            return prompt.messages(tool=texts[0], earlier=self.earlier)
+        return prompt.messages(query=self.query, tools=texts)
+
+
+def instruction_jobs(dataset: Dataset, splits: list[str]) -> list[Job]:
+    jobs = {}
+    for split in splits:
+        for query_id, grades in dataset.split(split).items():
+            query, tools = dataset.queries[query_id], [dataset.tools[tool_id] for tool_id in positives(grades)]
+            if tools and not query.instruction:
+                jobs[query_id] = Job("instruction", query_id, tools, query.text)
+    return list(jobs.values())
+
+
+def query_jobs(dataset: Dataset, count: int) -> list[Job]:
+    """For each tool with no query from a source, what it lacks of `count` model-written ones."""
+    queries_of: dict[str, list[Query]] = {tool_id: [] for tool_id in dataset.tools}
+    for qrels in dataset.qrels.values():
+        for query_id, grades in qrels.items():
+            for tool_id in positives(grades):
+                queries_of[tool_id].append(dataset.queries[query_id])
+    jobs = []
+    for tool_id, queries in queries_of.items():
+        if len(queries) < count and all(query.is_model_written for query in queries):
+            earlier = [query.text for query in queries]
+            jobs.append(Job("query", tool_id, [dataset.tools[tool_id]], wanted=count - len(queries), earlier=earlier))
+    return jobs
+
+
+class JobRunner:
+    """Runs jobs, and holds what they gave even if one of them stops the run."""
+
+    def __init__(self, writer: CachedWriter, prompt: PromptFile) -> None:
+        self.writer, self.prompt = writer, prompt
+        self.failed: dict[str, str] = {}
+        self._written: dict[int, list[WrittenText]] = {}
+
+    @property
+    def written(self) -> list[WrittenText]:
+        """In the order of the jobs, whichever finished first."""
+        return [entry for number in sorted(self._written) for entry in self._written[number]]
+
+    def is_cached(self, job: Job) -> bool:
+        return self.writer.is_cached(job.messages(self.prompt), len(job.earlier))
+
+    def run(self, jobs: list[Job]) -> None:
+        with track("Writing", len(jobs)) as advance:
+            self.writer.for_each(range(len(jobs)), lambda number: self._run_job(number, jobs[number]), advance)
+
+    def _run_job(self, number: int, job: Job) -> None:
+        accept = partial(usable_text, tools=job.tools, earlier=job.earlier)
+        for _ in range(job.wanted):
+            if self.writer.stopping.is_set():
+                return
+            try:
+                text = self.writer.ask(job.messages(self.prompt), accept, len(job.earlier))
+            except NoUsableReply as fault:
+                self.failed[job.subject] = str(fault)
+                return
+            job.earlier.append(text)
+            self._written.setdefault(number, []).append(WrittenText(job.kind, job.subject, text, self.writer.name))

@@ -1,0 +1,41 @@
+"""What `instruct` returns, and how that reads in a terminal."""
+
+from dataclasses import dataclass
+
+from toolret_beir.core.terminal import say
+from toolret_beir.core.wording import counted
+
+
+@dataclass(frozen=True)
+class InstructResult:
+    directory: str
+    model: str
+    kind: str
+    """Either `instructions` or `queries`."""
+    dry_run: bool
+    wanted: int
+    """How many texts the dataset lacks, whatever `limit` is."""
+    planned: int
+    """How many of them `limit` allows."""
+    prompt_words: int
+    """About how many words the planned requests hold."""
+    written: int
+    cached: int
+    requests: int
+    failed: dict[str, str]
+    """The reason, by query or tool id."""
+    stale_sets: list[str]
+    """The sets of negatives that must be mined again."""
+    example_prompt: list[dict[str, str]]
+
+
+def report(result: InstructResult) -> None:
+    missing = counted(result.wanted, "missing query" if result.kind == "queries" else "missing instruction")
+    if not result.dry_run:
+        say(f"{result.model} wrote {result.written:,} of {missing}.")
+        say(f"Requests: {result.requests:,}. From the cache: {result.cached:,}. Failed: {len(result.failed):,}.")
+        return
+    for message in result.example_prompt:
+        say(f"[{message['role']}] {message['content']}\n")
+    say(f"Dry run: {result.model} would write {result.planned:,} of {missing}.")
+    say(f"The prompts hold about {counted(result.prompt_words, 'word')}. Replies already cached: {result.cached:,}.")

@@ -1,0 +1,100 @@
+"""The `instruct` function."""
+
+from contextlib import closing
+from pathlib import Path
+
+from toolret_beir.commands.instruct.jobs import ATTEMPTS, TEMPERATURE, JobRunner, instruction_jobs, query_jobs
+from toolret_beir.commands.instruct.options import InstructOptions
+from toolret_beir.commands.instruct.result import InstructResult
+from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.files import as_list_of, write_jsonl
+from toolret_beir.core.options import takes
+from toolret_beir.core.progress import log
+from toolret_beir.core.wording import counted
+from toolret_beir.dataset.checks import read_own_folder
+from toolret_beir.dataset.storage import MODEL_WRITTEN, beir_files, stage_dataset
+from toolret_beir.dataset.transaction import transaction
+from toolret_beir.models.cached_writer import CachedWriter
+from toolret_beir.models.writers import Decoding, open_writer
+from toolret_beir.splits.held_out import HeldOut
+from toolret_beir.splits.model_written import WrittenText, apply_written, excluded_entries, read_model_written
+
+
+@takes(InstructOptions)
+def instruct(options: InstructOptions) -> InstructResult:
+    """Have a language model write an instruction for each query that has none or, with `for_tools`, queries for tools.
+
+    Returns:
+        How many texts were wanted, written and cached, and which failed.
+
+    Raises:
+        UsageError: An option or the prompt file is wrong.
+        ToolretError: The model or server fails, or nothing usable is written. What was written so far is kept.
+    """
+    dataset = read_own_folder(options.directory)
+    if options.for_tools:
+        lacking = query_jobs(dataset, options.for_tools)
+    elif dataset.queries:
+        lacking = instruction_jobs(dataset, as_list_of(options.split) or list(dataset.qrels))
+    else:
+        raise UsageError(f"{options.directory} has tools and no queries. To write queries, pass --for-tools N.")
+    jobs, prompt = lacking[: options.limit], options.read_prompt()
+    example_prompt = jobs[0].messages(prompt) if jobs else []
+    words = sum(job.wanted * len(message["content"].split()) for job in jobs for message in job.messages(prompt))
+    writer = open_writer(options.model, options, Decoding(options.max_tokens, TEMPERATURE), options.trust_remote_code)
+
+    stale: list[str] = []
+    with closing(CachedWriter(writer, options.cache_dir, ATTEMPTS)) as cached:
+        runner = JobRunner(cached, prompt)
+        if options.dry_run:
+            cached.counts["cached"] = sum(map(runner.is_cached, jobs))
+        else:
+            try:
+                runner.run(jobs)
+            finally:
+                stale = _store(Path(options.directory), runner.written)
+
+    if runner.failed:
+        subject, reason = min(runner.failed.items())
+        example = f"for {dataset.name_of(subject)}, {reason}"
+        if not runner.written:
+            raise ToolretError(f"Nothing usable was written; {example}. Try another --model or --prompt.")
+        log.warning("%d got no usable reply; %s. A rerun tries them again.", len(runner.failed), example)
+    return InstructResult(
+        directory=str(options.directory),
+        model=writer.name,
+        kind="queries" if options.for_tools else "instructions",
+        dry_run=options.dry_run,
+        wanted=sum(job.wanted for job in lacking),
+        planned=sum(job.wanted for job in jobs),
+        prompt_words=words,
+        written=len(runner.written),
+        cached=cached.counts["cached"],
+        requests=cached.counts["requests"],
+        failed=dict(sorted(runner.failed.items())),
+        stale_sets=stale,
+        example_prompt=example_prompt,
+    )
+
+
+def _store(folder: Path, written: list[WrittenText]) -> list[str]:
+    """Add the texts to the folder as it is now. Returns the sets of negatives that are then stale."""
+    if not written:
+        return []
+    with transaction(folder) as change:
+        dataset = read_own_folder(folder)
+        change.amends += [*beir_files(dataset.manifest), MODEL_WRITTEN]
+        held_out = HeldOut.read(folder)
+        excluded = excluded_entries(dataset, written, held_out)
+        allowed = [entry for place, entry in enumerate(written) if place not in excluded]
+        if unused := len(excluded) + apply_written(dataset, allowed, held_out.departed):
+            left_out = counted(unused, "text is|texts are")
+            log.warning(
+                "%s only in %s: a copy of a real or an excluded query, or a tie between splits.",
+                left_out,
+                MODEL_WRITTEN,
+            )
+        dataset.recount()
+        stage_dataset(dataset, change)
+        write_jsonl(change.staging / MODEL_WRITTEN, dict.fromkeys([*read_model_written(folder), *written]))
+    return dataset.warn_of_stale_sets(folder)

@@ -1,0 +1,224 @@
+"""The `mine_negatives` function."""
+
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cache
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from toolret_beir.commands.mine_negatives.options import MineOptions
+from toolret_beir.commands.mine_negatives.result import MineResult
+from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.files import as_list_of, write_json, write_jsonl
+from toolret_beir.core.options import takes
+from toolret_beir.core.progress import log, track
+from toolret_beir.core.records import NegativeRow, Query, Tool, split_precedence
+from toolret_beir.core.wording import counted
+from toolret_beir.dataset.checks import read_own_folder
+from toolret_beir.dataset.manifest import MANIFEST, Manifest, SetRecord, read_manifest
+from toolret_beir.dataset.storage import negatives_files, negatives_path
+from toolret_beir.dataset.transaction import check_replaceable, transaction
+from toolret_beir.dataset.views import render_tool, view_record
+from toolret_beir.miners.filtering.features import ToolComparer
+from toolret_beir.miners.filtering.filter import FILTER_VERSION, FalseNegativeFilter
+from toolret_beir.miners.filtering.weights import shipped_weights
+from toolret_beir.miners.judge import Judge
+from toolret_beir.miners.mining import Filter, Miner, PairScorer, Reviewers, no_filter
+from toolret_beir.miners.rules import MiningRules
+from toolret_beir.miners.selection import REASONS, SUSPECT_REASONS
+from toolret_beir.models.cached_writer import CachedWriter
+from toolret_beir.models.embedding.embedder import Embedder
+from toolret_beir.models.files import ModelFiles, choose_view, find_model
+from toolret_beir.models.writers import Decoding, open_writer
+from toolret_beir.retrieval.dense import DenseRanker
+from toolret_beir.retrieval.fusion import HybridRanker
+from toolret_beir.retrieval.lexical import LexicalIndex, LexicalRanker
+from toolret_beir.retrieval.ranking import Ranker
+from toolret_beir.retrieval.rerankers.pointwise import pointwise_reranker
+from toolret_beir.retrieval.tokenizers import tokenizer_name
+
+
+@takes(MineOptions)
+def mine_negatives(options: MineOptions) -> MineResult:
+    """Find hard negatives for each query of a dataset folder, and store them as `negatives/<set>/<split>.jsonl`.
+
+    Returns:
+        The number of negatives, each rule's rejections, and the queries that fell short.
+
+    Raises:
+        UsageError: An option is wrong, or the dataset has no such split.
+        ToolretError: The folder is broken or has no labelled query, a model cannot be loaded, or the judge fails.
+            The verdicts that it gave are cached.
+    """
+    dataset = read_own_folder(options.directory)
+    splits = {split: dataset.answerable(split) for split in as_list_of(options.split) or dataset.qrels}
+    query_ids = list(dict.fromkeys(chain.from_iterable(splits.values())))
+    if not query_ids:
+        raise ToolretError(
+            f"{options.directory} has no query with a positive. To write queries, see `instruct --for-tools`."
+        )
+    if options.instruction:
+        dataset.require_instructions(query_ids)
+    queries, tools = [dataset.queries[i] for i in query_ids], [dataset.tools[i] for i in sorted(dataset.tools)]
+    teacher = None if options.cross_encoder is None else find_model(options.cross_encoder, options.trust_remote_code)
+    counts = {split: len(ids) for split, ids in splits.items()}
+
+    with _open_judge(options, queries, tools) as judge:
+        with Embedder(options.model, options, texts=len(tools) + len(dataset.queries), may_quantise=True) as embedder:
+            view = choose_view(options.view, embedder.model, "compact", dataset.manifest.settings_of(options.set))
+            record = SetRecord(
+                fingerprint=dataset.fingerprint(instructions=options.instruction),
+                settings=_recorded_settings(options, view, teacher),
+                model=embedder.record(),
+                judge=judge.record() if judge else None,
+            )
+            if not options.dry_run:
+                _files_to_replace(Path(options.directory), dataset.manifest, options.set, record, splits)
+            ranker, false_negatives = _ranker_and_filter(options, embedder, queries, tools, view)
+        scorer = _pair_scorer(teacher, options, queries, tools, view) if teacher else None
+        reviewers = Reviewers(false_negatives, judge, scorer)
+        miner = Miner(dataset, [tool.id for tool in tools], query_ids, ranker, options, reviewers)
+        with track("Choosing negatives", sum(counts.values())) as advance:
+            rows = {split: miner.mine(split, advance) for split in counts}
+            if options.dry_run:
+                deque(chain.from_iterable(rows.values()), maxlen=0)
+            else:
+                _store(rows, miner, Path(options.directory), options.set, record)
+
+    if judge and judge.failures:
+        unanswered = counted(len(judge.failures), "candidate")
+        log.warning("No verdict on %s, so the filter decided: %s. A rerun asks again.", unanswered, judge.failures[0])
+    stats = miner.stats
+    if stats.short:
+        log.warning(
+            "%s fewer than %s, such as %s: the corpus has no more that pass the rules.%s",
+            counted(len(stats.short), "query has|queries have"),
+            counted(options.num_negatives, "negative"),
+            dataset.name_of(next(iter(stats.short))),
+            " A higher --max-risk lets more through." if stats.rejected["may_serve"] else "",
+        )
+    return MineResult(
+        directory=str(options.directory),
+        set=options.set,
+        queries=sum(counts.values()),
+        negatives=len(stats.negative_scores),
+        splits=counts,
+        short=stats.short,
+        without_positive=sum(len(dataset.qrels[split]) - count for split, count in counts.items()),
+        examined=len(stats.negative_scores) + stats.rejected.total(),
+        rejected={reason: stats.rejected[reason] for reason in REASONS},
+        scores={"positives": _spread(stats.positive_scores), "negatives": _spread(stats.negative_scores)},
+        embedded=embedder.embedded,
+        cached=embedder.cached,
+        max_risk=options.max_risk if options.twins else None,
+        suspects=sum(stats.rejected[reason] for reason in SUSPECT_REASONS),
+        likely_suspects=stats.likely_suspects,
+        judge=judge.report() if judge else None,
+        dry_run=options.dry_run,
+    )
+
+
+@contextmanager
+def _open_judge(options: MineOptions, queries: list[Query], tools: list[Tool]) -> Iterator[Judge | None]:
+    if options.judge is None:
+        yield None
+        return
+    writer = open_writer(
+        options.judge, options.judge_server(), Decoding(options.max_tokens, temperature=0), options.trust_remote_code
+    )
+    with closing(CachedWriter(writer, options.cache_dir)) as cached:
+        yield Judge(cached, options.read_judge_prompt(), queries, tools, options.dry_run)
+
+
+def _ranker_and_filter(
+    options: MineOptions, embedder: Embedder, queries: list[Query], tools: list[Tool], view: str
+) -> tuple[Ranker, Filter]:
+    texts = [render_tool(tool, view) for tool in tools]
+
+    def lexical() -> Ranker:
+        index = LexicalIndex(texts, options.tokenizer)
+        return LexicalRanker(index, [query.model_input(options.instruction) for query in queries])
+
+    if options.candidates == "bm25" and not options.twins:
+        return lexical(), no_filter
+    dense = DenseRanker(embedder.embed_tools(texts), embedder.embed_queries(queries, options.instruction))
+    ranker: Ranker = dense
+    if options.candidates != "dense":
+        ranker = lexical() if options.candidates == "bm25" else HybridRanker(dense, lexical())
+    if not options.twins:
+        return ranker, no_filter
+    comparer = ToolComparer(tools, dense.tools)
+    return ranker, FalseNegativeFilter(comparer, [query.text for query in queries], dense.queries, shipped_weights())
+
+
+def _recorded_settings(options: MineOptions, view: str, teacher: ModelFiles | None) -> dict[str, Any]:
+    return options.values_of(MiningRules) | {
+        "filter_version": FILTER_VERSION if options.twins else None,
+        **view_record(view),
+        "instruction": options.instruction,
+        "max_length": options.max_length,
+        "tokenizer": None if options.candidates == "dense" else tokenizer_name(options.tokenizer),
+        "cross_encoder": teacher and teacher.name,
+        "trust_remote_code": options.trust_remote_code,
+    }
+
+
+def _pair_scorer(
+    model: ModelFiles, options: MineOptions, queries: list[Query], tools: list[Tool], embedder_view: str
+) -> PairScorer:
+    view = choose_view(options.view, model, embedder_view)
+    reranker = pointwise_reranker(model, options.max_length)
+    tool_text = cache(lambda tool: render_tool(tools[tool], view))
+    return lambda query, found: reranker.score(
+        queries[query].model_input(options.instruction), [*map(tool_text, found)]
+    )
+
+
+def _store(rows: dict[str, Iterator[NegativeRow]], miner: Miner, folder: Path, name: str, record: SetRecord) -> None:
+    with transaction(folder) as change:
+        for split, mined in rows.items():
+            write_jsonl(negatives_path(change.staging, name, split), mined)
+            record.splits[split] = len(miner.dataset.answerable(split))
+            if record.judge:
+                record.judge.splits[split] = miner.stats.verdicts[split]
+        if miner.reviewers.judge:
+            miner.reviewers.judge.require_a_verdict()
+        # Read again under the lock: another run may have added a set in the meantime.
+        manifest = read_manifest(folder) or miner.dataset.manifest
+        earlier = manifest.negatives.get(name)
+        change.amends.append(MANIFEST)
+        change.replaces += _files_to_replace(folder, manifest, name, record, rows)
+        if earlier and earlier.method() == record.method():
+            record.add_other_splits(earlier)
+        record.splits = dict(sorted(record.splits.items(), key=lambda item: split_precedence(item[0])))
+        manifest.negatives[name] = record
+        write_json(change.staging / MANIFEST, manifest)
+
+
+def _files_to_replace(
+    folder: Path, manifest: Manifest, name: str, record: SetRecord, splits: Collection[str]
+) -> list[str]:
+    """Refuses a run that would lose negatives that it does not mine anew."""
+    if (earlier := manifest.negatives.get(name)) is None:
+        return []
+    is_alike = earlier.method() == record.method()
+    others = [split for split in earlier.splits if split not in splits and split in manifest.counts.splits]
+    if others and not is_alike:
+        raise UsageError(
+            f"The set {name!r} also has negatives for {', '.join(others)}, from other settings or data, which this run "
+            "would remove. Add --set NEW_NAME to keep both, or leave out --split to mine every split again."
+        )
+    files = negatives_files(name, (split for split in earlier.splits if split not in others))
+    check_replaceable(folder, files, "Add --set NEW_NAME, or move the file away.")
+    return files
+
+
+def _spread(scores: Sequence[float]) -> dict[str, float]:
+    if not scores:
+        return {}
+    points = np.percentile(np.asarray(scores), [0, 25, 50, 75, 100]).tolist()
+    return {name: round(value, 4) for name, value in zip(("min", "p25", "median", "p75", "max"), points, strict=True)}

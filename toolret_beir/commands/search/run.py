@@ -1,0 +1,99 @@
+"""The `search` function, and the `Retriever` that it is one use of."""
+
+import os
+from contextlib import ExitStack
+from itertools import islice
+from threading import Lock
+from typing import Any, Self
+
+from toolret_beir.commands.search.options import DEFAULT_LIMIT, RetrieverOptions, SearchOptions, check_request
+from toolret_beir.commands.search.result import Match, SearchResult
+from toolret_beir.converters.listed_tools import read_definitions
+from toolret_beir.converters.opening import open_dataset
+from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.literals import encodable, structure_of
+from toolret_beir.core.options import built_from, takes
+from toolret_beir.core.records import Query
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.views import name_of_tool
+from toolret_beir.retrieval.pipeline import Stages
+
+
+class Retriever:
+    """Finds the tools for a request, in the order that `evaluate` scores with the same options.
+
+    It indexes the tools and loads the models once, and then needs none of their files. Threads may share it,
+    and as a context manager it closes itself.
+    """
+
+    @built_from(RetrieverOptions)
+    def __init__(self, options: RetrieverOptions) -> None:
+        """Index the tools, and load the models.
+
+        Raises:
+            UsageError: An option is wrong or contradicts another.
+            ToolretError: There are no tools, or they or a model cannot be read.
+        """
+        self._definitions: dict[str, Any] = {}
+        self._dataset = self._open(options)
+        if not self._dataset.tools:
+            raise ToolretError("There are no tools to search. Name a dataset or a catalogue, or list some.")
+        stages = Stages(options, self._dataset)
+        with ExitStack() as cleanup:
+            self._first, self._second = cleanup.enter_context(stages.first(load_now=True)), stages.second()
+            self._cleanup = cleanup.pop_all()
+        self._lock = Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def search(self, request: str, limit: int = DEFAULT_LIMIT, *, instruction: str | None = None) -> list[Match]:
+        """The best tools, each with its `tool` (your own record), `score`, `id`, `name` and `server`."""
+        check_request(request, limit)
+        query = Query(id="", text=encodable(request), metadata={"instruction": encodable(instruction or "")})
+        with self._lock:
+            found = self._first.search(query, max(limit, self._second.top_k if self._second else 0), bool(instruction))
+            if self._second:
+                found = self._second.rerank(query.model_input(bool(instruction)), found)
+        return [self._match(tool_id, score) for tool_id, score in islice(found.items(), limit)]
+
+    def settings(self) -> dict[str, Any]:
+        """The models, view and weights, as `evaluate` records them."""
+        return self._first.settings() | ({"reranker": self._second.settings} if self._second else {})
+
+    def close(self) -> None:
+        """End the connection to a server or a cluster, if there is one."""
+        self._cleanup.close()
+
+    def _open(self, options: RetrieverOptions) -> Dataset:
+        if isinstance(options.tools, str | os.PathLike):
+            return open_dataset(options.tools, options.revision)
+        if options.revision is not None:
+            raise UsageError("A revision applies only to a Hub repo.")
+        listed = list(read_definitions(options.tools))
+        self._definitions = {tool.id: definition for tool, definition in listed}
+        return Dataset({tool.id: tool for tool, _ in listed}, {}, {})
+
+    def _match(self, tool_id: str, score: float) -> Match:
+        tool = self._dataset.tools[tool_id]
+        record = self._definitions[tool_id] if self._definitions else structure_of(tool.text)
+        return Match(record, score, tool_id, name_of_tool(tool), tool.metadata.get("server"))
+
+
+@takes(SearchOptions)
+def search(options: SearchOptions) -> SearchResult:
+    """Find the best tools for one request, ranked as `evaluate` ranks them. For many requests, use `Retriever`.
+
+    Returns:
+        The tools, best first.
+
+    Raises:
+        UsageError: An option is wrong or contradicts another, or the request is empty.
+        ToolretError: There are no tools, or they or a model cannot be read.
+    """
+    with Retriever(**options.values_of(RetrieverOptions)) as retriever:
+        matches = retriever.search(options.request, options.limit, instruction=options.instruction)
+        return SearchResult(options.request, matches, retriever.settings())

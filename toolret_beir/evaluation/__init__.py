@@ -1,1 +1,0 @@
-"""Runs, metrics and significance tests."""

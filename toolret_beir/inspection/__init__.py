@@ -1,1 +1,0 @@
-"""Findings, samples, overlap and the HTML page."""

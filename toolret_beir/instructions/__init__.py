@@ -1,1 +1,0 @@
-"""Having a language model write instructions and queries."""

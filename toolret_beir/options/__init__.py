@@ -1,1 +1,0 @@
-"""The options of each command. These modules import nothing heavy, because `--help` is made from them."""

@@ -1,1 +1,0 @@
-"""A dataset as a Hub repo: its layout, its card and its upload."""

@@ -1,0 +1,108 @@
+"""The options that say how tools are ranked, which `evaluate` and `search` share."""
+
+import os
+from dataclasses import dataclass
+from typing import Annotated
+
+from toolret_beir.core.errors import UsageError
+from toolret_beir.core.files import StrPath
+from toolret_beir.core.options import Flag, Options
+from toolret_beir.dataset.views import VIEWS
+from toolret_beir.models.options import ModelOptions
+from toolret_beir.retrieval.rerankers import Reranker
+from toolret_beir.retrieval.tokenizers import TOKENIZERS, Tokenizer, require_tokenizer
+
+
+@dataclass(frozen=True, kw_only=True)
+class FirstStageOptions(Options):
+    TITLE = "The first stage"
+
+    retriever: Annotated[StrPath, Flag("bm25, or a sentence-transformers model.", "MODEL")] = "bm25"
+    hybrid: Annotated[bool, Flag("Fuse the model's scores with BM25's.")] = False
+    tokenizer: Annotated[
+        Tokenizer | None,
+        Flag(
+            "How BM25 finds words. Default: default; with --hybrid, stem.",
+            choices=TOKENIZERS,
+            in_python="Or any function from text to words.",
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.hybrid and not self.is_dense:
+            raise UsageError("--hybrid fuses BM25 with a dense model. Name one with --retriever.")
+        if self.tokenizer is not None:
+            require_tokenizer(self.tokenizer)
+        if self.tokenizer not in (None, "default") and self.is_dense and not self.hybrid:
+            raise UsageError("--tokenizer is for BM25. Add --hybrid, or leave it out.")
+
+    @property
+    def is_dense(self) -> bool:
+        return self.retriever != "bm25"
+
+
+@dataclass(frozen=True, kw_only=True)
+class RerankOptions(Options):
+    TITLE = "Reranking"
+
+    reranker: Annotated[
+        StrPath | Reranker | None,
+        Flag("A model that reorders the top of each list.", "MODEL", in_python="Or any `Reranker` object."),
+    ] = None
+    reranker_kind: Annotated[
+        str, Flag("A cross-encoder, or a listwise language model.", choices=("cross-encoder", "first"))
+    ] = "cross-encoder"
+    reranker_view: Annotated[str | None, Flag("A view for the reranker alone.", choices=VIEWS)] = None
+    prompt: Annotated[StrPath | None, Flag("The prompt of a listwise reranker.", "FILE")] = None
+    top_k: Annotated[int, Flag("How many tools the reranker sees.", least=1)] = 100
+    fuse: Annotated[bool, Flag("Fuse the reranker's scores with the first stage's.")] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        is_listwise = self.reranker_kind == "first"
+        if self.reranker is None and (self.fuse or is_listwise or self.reranker_view):
+            raise UsageError("--fuse, --reranker-kind and --reranker-view need --reranker.")
+        if self.prompt and not is_listwise:
+            raise UsageError("--prompt is for --reranker-kind first.")
+        if not isinstance(self.reranker, str | os.PathLike | None) and not hasattr(self.reranker, "score"):
+            raise UsageError("A reranker is a model's name, or an object with a method score(query, documents).")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FusionOptions(RerankOptions, FirstStageOptions):
+    TITLE = "Fusion, for --hybrid and --fuse"
+
+    fusion: Annotated[str, Flag("By standard score, or by reciprocal rank.", choices=("score", "rank"))] = "score"
+    bm25_weight: Annotated[
+        float | None, Flag("BM25's share of a hybrid score. Default: the best on dev, or 0.3.", "SHARE")
+    ] = None
+    reranker_weight: Annotated[
+        float | None, Flag("The reranker's share of a fused score. Default: the best on dev, or 0.5.", "SHARE")
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.fusion == "rank" and not (self.hybrid or self.fuse):
+            raise UsageError("--fusion needs --hybrid or --fuse.")
+        for flag, weight, switch, is_on in (
+            ("--bm25-weight", self.bm25_weight, "--hybrid", self.hybrid),
+            ("--reranker-weight", self.reranker_weight, "--fuse", self.fuse),
+        ):
+            if weight is not None and not 0 <= weight <= 1:
+                raise UsageError(f"{flag} is a share from 0 to 1, such as 0.3, not {weight:g}.")
+            if weight is not None and not is_on:
+                raise UsageError(f"{flag} needs {switch}.")
+            if weight is not None and self.fusion == "rank":
+                raise UsageError(f"{flag} does not apply to --fusion rank.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class StageOptions(ModelOptions, FusionOptions):
+    revision: Annotated[str | None, Flag("The Hub repo's branch, tag or commit.", "REVISION")] = None
+    view: Annotated[str | None, Flag("How tools are read. Default: each model's own, or raw.", choices=VIEWS)] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.endpoint and not self.is_dense:
+            raise UsageError("--endpoint embeds with a dense model. Name the server's with --retriever.")

@@ -1,0 +1,22 @@
+"""Held-out queries that an earlier split gives away."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from toolret_beir.core.records import split_level
+from toolret_beir.splits.near_copies import THRESHOLD, NearCopies
+from toolret_beir.splits.partition import LabelledQuery
+
+
+def find_leaks(members: Sequence[LabelledQuery]) -> dict[str, str]:
+    """The id of each held-out query that is a copy or near copy of a query in an earlier split, with that query's."""
+    # Test sets may overlap, since none of them is trained on.
+    levels = np.array([split_level(member.split or "") for member in members])
+    leaks: dict[str, str] = {}
+    if len(held_out := np.unique(levels)[1:]):
+        copies = NearCopies(members)
+        for level in held_out:
+            found = copies.closest(np.flatnonzero(levels == level), np.flatnonzero(levels < level), THRESHOLD)
+            leaks |= {members[position].id: members[match].id for position, (match, _) in found.items()}
+    return leaks

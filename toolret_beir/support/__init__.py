@@ -1,1 +1,0 @@
-"""Files, progress, hardware and other plumbing that knows nothing of tools."""

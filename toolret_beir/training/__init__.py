@@ -1,1 +1,0 @@
-"""A thin layer over the trainers of sentence-transformers and transformers."""
