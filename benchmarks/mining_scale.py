@@ -13,8 +13,9 @@ from common import MODEL, OURS, measure, parser, processor
 
 import toolret_beir as tb
 from toolret_beir.miners.rules import MiningRules
-from toolret_beir.models.embedding.embedder import SHARD_TEXTS, Embedder
+from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.embedding.vector_cache import text_keys
+from toolret_beir.models.embedding.vectors import Runtime
 from toolret_beir.models.options import ModelOptions
 
 BARE = """
@@ -63,15 +64,18 @@ def prepare():
 
     families = near(np.zeros((len(names), 384), dtype=np.float32), 1)
     tool_vectors = near(families[np.arange(options.tools) // 3], 0.4)
-    cache = Embedder(MODEL, ModelOptions(cache_dir=work / "cache"), may_quantise=True).cache
+    cache = Embedder(MODEL, ModelOptions.of(cache_dir=work / "cache"), may_quantise=True).cache
     sides = {
         "document": (list(map(tb.render, tools)), tool_vectors),
         "query": (queries, near(tool_vectors[answers], 1.5)),
     }
     for role, (texts, vectors) in sides.items():
         np.save(work / f"{role}.npy", vectors)
-        for start in range(0, len(texts), SHARD_TEXTS):
-            cache.write(text_keys(texts[start : start + SHARD_TEXTS], "", role), vectors[start : start + SHARD_TEXTS])
+        for start in range(0, len(texts), Runtime.shard_texts):
+            cache.write(
+                text_keys(texts[start : start + Runtime.shard_texts], "", role),
+                vectors[start : start + Runtime.shard_texts],
+            )
 
 
 if options.prepare:

@@ -30,7 +30,7 @@ def test_a_command_has_the_arguments_and_defaults_of_its_function(command, monke
 
     # The example in the help is a valid call, and passes on nothing that it does not spell out.
     calls = []
-    monkeypatch.setitem(vars(tb), name, lambda **given: calls.append(given) or (command.options(**given) and {}))
+    monkeypatch.setitem(vars(tb), name, lambda **given: calls.append(given) or (command.options.of(**given) and {}))
     assert cli(command.name, *shlex.split(command.example), "--json").exit_code == 0
     spelled = {word[2:].replace("-", "_") for word in command.example.split() if word.startswith("--")}
     required = {key for key, parameter in parameters.items() if parameter.default is parameter.empty}

@@ -83,7 +83,7 @@ def test_a_full_disk_is_not_remembered(tiny_embedder, tmp_path, monkeypatch, sav
 
     def obstacle():
         try:
-            return Embedder(tiny_embedder, ModelOptions(precision="int8")).runtime.precision
+            return Embedder(tiny_embedder, ModelOptions.of(precision="int8")).runtime.precision
         except tb.ToolretError as error:
             return str(error)
 

@@ -13,11 +13,10 @@ from sentence_transformers import SentenceTransformer
 import toolret_beir as tb
 from tests.helpers.samples import E5, MINILM, Converted, needs_e5, needs_openvino, python
 from toolret_beir.core.records import Query
-from toolret_beir.models.embedding import embedder as embedding
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.embedding.openvino_runtime import OpenVinoRuntime
 from toolret_beir.models.embedding.torch_runtime import TorchRuntime
-from toolret_beir.models.embedding.vectors import Shard
+from toolret_beir.models.embedding.vectors import Runtime, Shard
 from toolret_beir.models.files import find_model
 from toolret_beir.models.options import ModelOptions
 
@@ -30,7 +29,7 @@ def least_cosine(found, expected):
 
 @pytest.fixture
 def small_shards(monkeypatch):
-    monkeypatch.setattr(embedding, "SHARD_TEXTS", 10)
+    monkeypatch.setattr(Runtime, "shard_texts", 10)
 
 
 @needs_openvino
@@ -53,7 +52,7 @@ def test_a_family_gets_the_prefixes_that_its_config_lacks(tiny_embedder, tmp_pat
 
 
 def test_loading_a_model_shows_no_bar_and_leaves_the_callers_bars_on(tiny_embedder, capsys):
-    Embedder(tiny_embedder, ModelOptions(backend="torch")).embed_tools(["Bakes bread, with no bar."])
+    Embedder(tiny_embedder, ModelOptions.of(backend="torch")).embed_tools(["Bakes bread, with no bar."])
     assert capsys.readouterr().err == ""
     SentenceTransformer(str(tiny_embedder))
     assert "Loading weights" in capsys.readouterr().err
@@ -75,7 +74,7 @@ def test_a_model_that_the_tuned_path_cannot_take_still_runs(tmp_path, caplog):
     model[0].embedding.weight.data[:] = float("nan")
     model.save(str(tmp_path / "static"), create_model_card=False)
     with pytest.raises(tb.ToolretError, match="not finite"):  # So new weights in the same folder also miss the cache.
-        Embedder(tmp_path / "static", ModelOptions(backend="torch")).embed_tools(TEXTS)
+        Embedder(tmp_path / "static", ModelOptions.of(backend="torch")).embed_tools(TEXTS)
 
 
 def test_a_models_own_code_needs_trust(tmp_path):
@@ -91,7 +90,7 @@ def test_a_models_own_code_needs_trust(tmp_path):
 @pytest.mark.slow
 def test_the_cache_is_keyed_by_text_prompt_length_and_precision(tmp_path):
     def embedded(texts=TEXTS, **options):
-        embedder = Embedder(MINILM, ModelOptions(cache_dir=tmp_path, **options))
+        embedder = Embedder(MINILM, ModelOptions.of(cache_dir=tmp_path, **options))
         embedder.embed_tools(texts)
         return embedder.embedded
 
@@ -104,10 +103,10 @@ def test_the_cache_is_keyed_by_text_prompt_length_and_precision(tmp_path):
 
 @pytest.mark.parametrize("damage", [lambda b: b[:50], lambda b: b[:-9], lambda b: b[:-1] + bytes([b[-1] ^ 1])])
 def test_a_damaged_shard_is_recomputed(tmp_path, small_shards, damage):
-    before = Embedder(MINILM, ModelOptions(cache_dir=tmp_path)).embed_tools(TEXTS)
+    before = Embedder(MINILM, ModelOptions.of(cache_dir=tmp_path)).embed_tools(TEXTS)
     shard = next(tmp_path.glob("*/*.shard"))
     shard.write_bytes(damage(shard.read_bytes()))
-    embedder = Embedder(MINILM, ModelOptions(cache_dir=tmp_path))
+    embedder = Embedder(MINILM, ModelOptions.of(cache_dir=tmp_path))
     assert least_cosine(embedder.embed_tools(TEXTS), before) > 0.9999
     assert embedder.embedded == 10
 
@@ -116,7 +115,7 @@ EMBED = """
 import sys
 from toolret_beir.models.embedding import embedder
 embedder.SHARD_TEXTS = 10
-embedder.Embedder(sys.argv[1], embedder.ModelOptions(cache_dir=sys.argv[2])).embed_tools([f"text {n} " * 20 for n in range(400)])
+embedder.Embedder(sys.argv[1], embedder.ModelOptions.of(cache_dir=sys.argv[2])).embed_tools([f"text {n} " * 20 for n in range(400)])
 """
 
 
@@ -130,7 +129,7 @@ def test_two_runs_share_a_cache_and_a_killed_one_keeps_its_shards(tmp_path, buil
         run.kill()
     assert [run.wait() for run in runs] == [-signal.SIGKILL] * 2
     kept = {key for shard in tmp_path.glob("*/*.shard") for key in np.load(shard).tolist()}
-    embedder = Embedder(MINILM, ModelOptions(cache_dir=tmp_path))
+    embedder = Embedder(MINILM, ModelOptions.of(cache_dir=tmp_path))
     embedder.embed_tools([f"text {n} " * 20 for n in range(400)])
     assert (embedder.cached, embedder.embedded) == (len(kept), 400 - len(kept))
     assert len(kept) >= 20
@@ -170,7 +169,7 @@ def test_a_cluster_gives_the_same_vectors_even_when_a_worker_dies(tmp_path, smal
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
         with Embedder(
-            folder, ModelOptions(cache_dir=tmp_path / "cache", scheduler=cluster.scheduler_address)
+            folder, ModelOptions.of(cache_dir=tmp_path / "cache", scheduler=cluster.scheduler_address)
         ) as embedder:
             store, victims = embedder.cache.write, [next(iter(client.run(os.getpid).values()))]
             shutil.rmtree(folder)  # The workers cannot be reading the client's disk.

@@ -30,7 +30,7 @@ def never_small(monkeypatch):
 
 @pytest.mark.slow
 def test_int8_is_close_to_fp32_and_has_a_cache_of_its_own(tmp_path):
-    exact, quick = (Embedder(MINILM, ModelOptions(precision=name, cache_dir=tmp_path)) for name in ("fp32", "int8"))
+    exact, quick = (Embedder(MINILM, ModelOptions.of(precision=name, cache_dir=tmp_path)) for name in ("fp32", "int8"))
     cosines = (exact.embed_tools(TEXTS) * quick.embed_tools(TEXTS)).sum(1)
     assert (cosines.min() > 0.95, 0.995 < np.median(cosines) < 0.99999) == (True, True)
     assert (quick.embedded, quick.record()["precision"]) == (len(TEXTS), "int8")
@@ -40,7 +40,7 @@ def test_int8_is_close_to_fp32_and_has_a_cache_of_its_own(tmp_path):
 
 @pytest.mark.slow
 def test_quantising_again_gives_the_same_weights(tmp_path):
-    folder = Embedder(MINILM, ModelOptions(precision="int8")).runtime.folder
+    folder = Embedder(MINILM, ModelOptions.of(precision="int8")).runtime.folder
     again = shutil.copytree(folder, tmp_path / "again", ignore=shutil.ignore_patterns("*int8*"))
     assert prepare_int8(again, "fp32").precision == "fp32"
     assert (again / "model-int8.bin").read_bytes() == (folder / "model-int8.bin").read_bytes()

@@ -29,7 +29,7 @@ def changed(source, folder, name="config_sentence_transformers.json", **values):
 
 
 def plain(folder, **options):
-    return Embedder(folder, ModelOptions(backend="torch", **options))
+    return Embedder(folder, ModelOptions.of(backend="torch", **options))
 
 
 @pytest.fixture(scope="module")

@@ -24,7 +24,9 @@ def server(tiny_embedder, monkeypatch):
 
 
 def embed(server, tmp_path, texts=TEXTS, **options):
-    with Embedder("served/model", ModelOptions(endpoint=f"{server.url}/v1", cache_dir=tmp_path, **options)) as embedder:
+    with Embedder(
+        "served/model", ModelOptions.of(endpoint=f"{server.url}/v1", cache_dir=tmp_path, **options)
+    ) as embedder:
         return embedder.embed_tools(texts)
 
 
@@ -136,7 +138,7 @@ def test_a_broken_model_is_refused(server, tmp_path, change, message):
 
 
 def test_a_family_gets_its_prefixes_by_name(server, tmp_path):
-    with Embedder("nomic-embed-text:v1.5", ModelOptions(endpoint=server.url, cache_dir=tmp_path)) as embedder:
+    with Embedder("nomic-embed-text:v1.5", ModelOptions.of(endpoint=server.url, cache_dir=tmp_path)) as embedder:
         embedder.embed_queries([Query(id="q", text="Rain?")])
     assert server.embedded == ["search_query: Rain?"]
 

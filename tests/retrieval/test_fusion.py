@@ -26,14 +26,13 @@ def test_a_weight_must_win_by_more_than_chance(helped, expected):
     assert choose_weight(orders_at, {f"q{n}": {"right": 1} for n in range(20)}, 0.3) == expected
 
 
-@pytest.mark.parametrize("fusion", ["score", "rank"])
-def test_a_hybrid_score_does_not_depend_on_depth(tiny_embedder, tmp_path, fusion):
+def test_a_hybrid_score_does_not_depend_on_depth(tiny_embedder, tmp_path):
     tools = {f"t{n}": f"word{n % 7} word{n % 11} word{n % 13}" for n in range(400)}
     queries = {f"q{n}": f"word{n % 7} word{n % 11}" for n in range(20)}
     folder = write_beir(tmp_path / "data", tools, queries, {"test": [(f"q{n}", f"t{n}", 1) for n in range(20)]})
 
     def first_five(top_k):
-        options = {"retriever": tiny_embedder, "hybrid": True, "fusion": fusion, "cutoffs": [5]}
+        options = {"retriever": tiny_embedder, "hybrid": True, "cutoffs": [5]}
         tb.evaluate(folder, top_k=top_k, save_run=tmp_path / "run", **options)
         return [line for line in (tmp_path / "run").read_text().splitlines() if int(line.split()[3]) <= 5]
 
@@ -72,7 +71,6 @@ def test_no_weight_for_bm25_is_the_dense_order(built_demo):
         ("--bm25-weight 0.3", "needs --hybrid"),
         ("--retriever m --hybrid --bm25-weight 30", "from 0 to 1"),
         ("--retriever m --hybrid --bm25-weight nan", "--bm25-weight"),
-        ("--retriever m --hybrid --fusion rank --bm25-weight 0.3", "does not apply"),
         ("--reranker m --reranker-weight 0.3", "needs --fuse"),
     ],
 )

@@ -60,7 +60,7 @@ def test_a_reranker_sees_only_the_top_and_gold_is_never_slipped_in(small):
 
     assert reciprocal_ranks() == [0.5, 1, 0, 1]
     assert reciprocal_ranks(top_k=3) == [1, 1, 0, 0.25]
-    assert reciprocal_ranks(fuse=True, fusion="rank")[3] == 0.5
+    assert reciprocal_ranks(fuse=True, reranker_weight=0)[3] == 0.25
 
 
 def test_a_fused_result_is_told_from_a_reranked_one(small):

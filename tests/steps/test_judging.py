@@ -19,7 +19,7 @@ def likes_flights(messages):
 @pytest.fixture
 def judge(tmp_path):
     with Endpoint(likes_flights) as server:
-        server.options = {"judge": "arbiter", "endpoint": f"{server.url}/v1", "cache_dir": tmp_path / "cache"}
+        server.options = {"judge": "arbiter", "judge_endpoint": f"{server.url}/v1", "cache_dir": tmp_path / "cache"}
         yield server
 
 

@@ -11,7 +11,6 @@ SYSTEMS = {
     "bm25": {},
     "dense": {"retriever": MINILM},
     "hybrid": {"retriever": MINILM, "hybrid": True, "view": "compact"},
-    "by rank": {"retriever": MINILM, "hybrid": True, "fusion": "rank"},
 }
 
 

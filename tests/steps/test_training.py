@@ -8,12 +8,13 @@ import torch
 from huggingface_hub import ModelCard
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers.trainer_callback import CallbackHandler
 
 import toolret_beir as tb
 from tests.helpers.samples import MINILM, Converted, apigen_row, cli, convert_rows, read_jsonl, snapshot
 from toolret_beir.commands.train import running
 from toolret_beir.commands.train.contrastive import HIDDEN, NEGATIVE, POSITIVE, MaskedContrastiveLoss
-from toolret_beir.commands.train.embedder import PooledTools
+from toolret_beir.commands.train.embedder import label_batch
 from toolret_beir.dataset.transaction import CHECKSUMS
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.files import find_model
@@ -34,13 +35,16 @@ def test_a_hidden_tool_adds_nothing_to_the_loss():
 
 @pytest.mark.parametrize("num_negatives", [None, 0])
 def test_a_suspect_is_hidden_from_its_query_in_a_batch(built_demo, tiny_embedder, tmp_path, monkeypatch, num_negatives):
-    labelled, labels, queries = {}, PooledTools._labels, Converted(built_demo).queries
+    labelled, queries = {}, Converted(built_demo).queries
 
-    def spy(self, row, tools):
-        labelled[row.query.text] = dict(zip(tools, labels(self, row, tools), strict=True))
-        return labels(self, row, tools)
+    def spy(batch):
+        tools, labels = label_batch(batch)
+        labelled.update(
+            {entry.query.text: dict(zip(tools, own, strict=True)) for entry, own in zip(batch, labels, strict=True)}
+        )
+        return tools, labels
 
-    monkeypatch.setattr(PooledTools, "_labels", spy)
+    monkeypatch.setattr("toolret_beir.commands.train.embedder.label_batch", spy)
     tb.train(built_demo, tmp_path / "model", model=tiny_embedder, num_negatives=num_negatives)
     assert any(HIDDEN in batch.values() for batch in labelled.values())
     for row in read_jsonl(built_demo / "negatives" / "mined" / "train.jsonl"):
@@ -90,10 +94,10 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(built_demo, tiny_embedder
         on_save(self, *arguments, **named)
         raise KeyboardInterrupt
 
-    on_save = running._ProgressAndCheckpoints.on_save
+    on_save = CallbackHandler.on_save
     with monkeypatch.context() as patch:
         patch.setattr(running, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-        patch.setattr(running._ProgressAndCheckpoints, "on_save", save_then_stop)
+        patch.setattr(CallbackHandler, "on_save", save_then_stop)
         with pytest.raises(KeyboardInterrupt):
             tb.train(built_demo, tmp_path / "resumed", **options)
     assert not (tmp_path / "resumed").exists()

@@ -5,7 +5,7 @@ import torch
 
 import toolret_beir as tb
 from tests.helpers.samples import cli
-from toolret_beir.converters.formats.conversation import first
+from toolret_beir.commands.train import first
 from toolret_beir.models.files import find_model
 from toolret_beir.retrieval.rerankers.first import FirstReranker
 
@@ -27,7 +27,7 @@ def test_a_suspect_in_a_shared_list_is_not_pushed_down():
 
 
 def test_several_cards_get_one_list_at_a_time(tmp_path):
-    settings = first._OnOneDevice(tmp_path, per_device_train_batch_size=1, use_cpu=True)
+    settings = first.OneDeviceArguments(tmp_path, per_device_train_batch_size=1, use_cpu=True)
     settings._n_gpu = 2
     assert settings.train_batch_size == 1
 
@@ -37,7 +37,7 @@ def test_the_loss_is_that_of_each_query_read_alone(
     built_demo, tiny_chat_model, tmp_path, monkeypatch, tools_first, queries_in_each_list
 ):
     prompts, checked = [], []
-    fitted_prompts, compute_loss = FirstReranker.fitted_prompts, first._FirstTrainer.compute_loss
+    fitted_prompts, compute_loss = FirstReranker.fitted_prompts, first.FirstTrainer.compute_loss
     decode = FirstReranker(find_model(tiny_chat_model)).model.tokenizer.decode
 
     def recorded(self, queries, documents):
@@ -62,7 +62,7 @@ def test_the_loss_is_that_of_each_query_read_alone(
         return loss
 
     monkeypatch.setattr(FirstReranker, "fitted_prompts", recorded)
-    monkeypatch.setattr(first._FirstTrainer, "compute_loss", check)
+    monkeypatch.setattr(first.FirstTrainer, "compute_loss", check)
     query_first = tmp_path / "prompt.toml"
     query_first.write_text(QUERY_FIRST)
     options = {"model": tiny_chat_model, "prompt": None if tools_first else query_first}

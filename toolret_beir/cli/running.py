@@ -31,7 +31,7 @@ def typer_callback(command: Command) -> Callable[..., None]:
         given = {name: value for name, value in arguments.items() if value is not None}
         terminal_flags = {name: given.pop(name) for name in command.output.declared() if name in given}
         with _notices_and_exit_codes():
-            output = command.output(**terminal_flags)
+            output = command.output.of(**terminal_flags)
             result = getattr(toolret_beir, command.function)(**given)
         if output.json:
             typer.echo(json_line(result), nl=False)

@@ -12,7 +12,7 @@ from toolret_beir.core.progress import log
 from toolret_beir.core.records import NegativeRow
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.storage import choose_set, read_negatives
-from toolret_beir.dataset.views import VIEWS, as_recorded, render, view_record
+from toolret_beir.dataset.views import as_recorded, check_view, render, view_record
 
 _FORMATS = ("beir", "datasets", "pandas")
 
@@ -43,7 +43,7 @@ def load(
         revision: The Hub repo's branch, tag or commit.
         format: `beir` for dicts by id, with lists of ids as negatives; `datasets` or `pandas` for the Hub's columns.
         set: The set of negatives. Default: mined, or the only one.
-        view: How tools are written. One of: raw, repr, compact, compact-v1, compact-v2.
+        view: How tools are written. One of: raw, repr, compact.
         instruction: Put each query's instruction before it.
 
     Returns:
@@ -54,10 +54,10 @@ def load(
         ToolretError: The dataset cannot be fetched or read.
     """
     check_choice("format", format, _FORMATS)
-    check_choice("view", view, VIEWS)
+    check_view(view, "view")
     dataset = open_dataset(path_or_repo, revision, with_negatives=True)
     split = dataset.default_split(split)
-    view = as_recorded(view, dataset.manifest.settings_of(set or "mined"))
+    view = as_recorded(view, dataset.manifest.view_of(set or dataset.manifest.default_set))
     corpus, queries, qrels = _beir_dicts(dataset, split, view, instruction)
     rows = _negatives(dataset, split, set)
     if format == "beir":
@@ -98,7 +98,7 @@ def mteb_task(
         split: The split to score. Default: test, or the only one.
         revision: The Hub repo's branch, tag or commit.
         instruction: Put each query's instruction before it.
-        view: How tools are written. One of: raw, repr, compact, compact-v1, compact-v2.
+        view: How tools are written. One of: raw, repr, compact.
         language: The queries' language, as MTEB spells it.
 
     Returns:
@@ -108,7 +108,7 @@ def mteb_task(
         UsageError: An option is wrong, or the dataset has no such split.
         ToolretError: The `mteb` extra is missing, or the dataset cannot be fetched or read.
     """
-    check_choice("view", view, VIEWS)
+    check_view(view, "view")
     require_extra("mteb", "mteb")
     dataset = open_dataset(path_or_repo, revision)
     chosen = dataset.default_split(split)
@@ -119,7 +119,7 @@ def mteb_task(
     from mteb.abstasks.retrieval import AbsTaskRetrieval
 
     # MTEB caches results under a task's name, so the name must change whenever the data does.
-    version = digest(dataset.fingerprint(instructions=instruction), *filter(None, view_record(view).values()))[:8]
+    version = digest(dataset.fingerprint(instructions=instruction), *filter(None, view_record(view)))[:8]
     name = re.sub(r"\W+", "_", portable_name(path_or_repo)) + ("_instructed" if instruction else "")
 
     class ToolRetrieval(AbsTaskRetrieval):  # type: ignore[misc]
@@ -157,9 +157,7 @@ def _beir_dicts(dataset: Dataset, split: str, view: str, instruction: bool) -> t
 
 
 def _negatives(dataset: Dataset, split: str, requested: str | None) -> list[NegativeRow]:
-    stale = dataset.stale_sets()
-    default_is_stale = "mined" in stale or (stale and len(dataset.manifest.negatives) == 1)
-    if requested is None and default_is_stale:
+    if requested is None and dataset.manifest.default_set in dataset.stale_sets():
         log.warning("The negatives of %s are stale, so none are returned. Run mine-negatives again.", dataset.folder)
         return []
     name = choose_set(dataset, requested)

@@ -12,8 +12,8 @@ class UsageError(ToolretError):
     """A `ToolretError` for a wrong call, such as an option out of range. The command exits with 2."""
 
 
-def check_choice(flag: str, value: object, choices: Collection[str]) -> None:
-    if value not in choices:
+def check_choice(flag: str, value: object, choices: Collection[str], unlisted: Collection[str] = ()) -> None:
+    if value not in choices and value not in unlisted:
         raise UsageError(f"{flag} cannot be {value!r}. Choose one of: {', '.join(choices)}.")
 
 

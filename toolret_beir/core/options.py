@@ -6,14 +6,12 @@ import textwrap
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache, wraps
-from typing import Any, ClassVar, Concatenate, ParamSpec, TypeVar, get_args
+from typing import Any, ClassVar, Self, TypeVar, get_args
 
 from toolret_beir.core.errors import UsageError, check_choice
 
-Keywords = ParamSpec("Keywords")
 Checked = TypeVar("Checked", bound="Options")
 Result = TypeVar("Result")
-Owner = TypeVar("Owner")
 
 
 @dataclass(frozen=True)
@@ -23,6 +21,8 @@ class Flag:
     help: str
     metavar: str = "N"
     choices: Collection[str] = ()
+    unlisted_choices: Collection[str] = ()
+    """Accepted too, but left out of the help."""
     least: float | None = None
     repeatable: bool = False
     argument: bool = False
@@ -65,45 +65,76 @@ class Option:
             return
         if self.flag.choices:
             for item in value if self.flag.repeatable and not isinstance(value, str) else [value]:
-                check_choice(f"--{self.key}", item, self.flag.choices)
+                check_choice(f"--{self.key}", item, self.flag.choices, self.flag.unlisted_choices)
         if self.flag.least is not None and not value >= self.flag.least:
             raise UsageError(f"--{self.key} must be at least {self.flag.least}, not {value}.")
 
 
 @dataclass(frozen=True)
 class Options:
-    """A group of options that checks itself when it is made. Groups combine by inheritance."""
+    """Options that travel together, and check themselves when they are made.
+
+    A field is an option, or another such group. Users see one flat list, which `declared` gives and `of` takes.
+    """
 
     TITLE: ClassVar[str] = "Options"
-    """The heading in `--help` of the options that this class adds."""
+    """The heading in `--help` of this class's own options."""
 
     def __post_init__(self) -> None:
-        for name, option in self.declared().items():
-            option.check(getattr(self, name))
+        for name, option in self._fields().items():
+            if isinstance(option, Option):
+                option.check(getattr(self, name))
 
     @classmethod
     @cache
     def declared(cls) -> dict[str, Option]:
-        options = {}
+        """All its options and its groups' options, by name. Those that may be passed by position come first."""
+        options: dict[str, Option] = {}
+        for name, field in cls._fields().items():
+            options |= {name: field} if isinstance(field, Option) else field.declared()
+        return dict(sorted(options.items(), key=lambda item: item[1].parameter.kind))
+
+    @classmethod
+    def of(cls, *arguments: Any, **keywords: Any) -> Self:
+        signature = inspect.Signature([option.parameter for option in cls.declared().values()])
+        given = signature.bind(*arguments, **keywords).arguments
+        values = {}
+        for name, field in cls._fields().items():
+            if not isinstance(field, Option):
+                values[name] = field.of(**{key: given[key] for key in field.declared() if key in given})
+            elif name in given:
+                values[name] = given[name]
+        return cls(**values)
+
+    def flat(self) -> dict[str, Any]:
+        """What `of` would make these options of."""
+        values: dict[str, Any] = {}
+        for name, field in self._fields().items():
+            values |= {name: getattr(self, name)} if isinstance(field, Option) else getattr(self, name).flat()
+        return values
+
+    def changed(self, **values: Any) -> Self:
+        return self.of(**self.flat() | values)
+
+    @classmethod
+    @cache
+    def _fields(cls) -> dict[str, "Option | type[Options]"]:
+        fields: dict[str, Option | type[Options]] = {}
         for name, parameter in inspect.signature(cls).parameters.items():
-            value_type, flag = get_args(parameter.annotation)
-            owner = next(base for base in cls.__mro__ if name in inspect.get_annotations(base))
-            options[name] = Option(parameter.replace(annotation=value_type), flag, vars(owner).get("TITLE", "Options"))
-        return options
-
-    def values_of(self, group: type["Options"]) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in group.declared()}
+            if declaration := get_args(parameter.annotation):
+                fields[name] = Option(parameter.replace(annotation=declaration[0]), declaration[1], cls.TITLE)
+            else:
+                fields[name] = parameter.annotation
+        return fields
 
 
-def takes(
-    options: Callable[Keywords, Checked],
-) -> Callable[[Callable[[Checked], Result]], Callable[Keywords, Result]]:
+def takes(options: type[Checked]) -> Callable[[Callable[[Checked], Result]], Callable[..., Result]]:
     """Turn a function of one options object into a public one, with a documented argument for each option."""
 
-    def decorate(step: Callable[[Checked], Result]) -> Callable[Keywords, Result]:
+    def decorate(step: Callable[[Checked], Result]) -> Callable[..., Result]:
         @wraps(step)
-        def public(*arguments: Keywords.args, **keywords: Keywords.kwargs) -> Result:
-            return step(options(*arguments, **keywords))
+        def public(*arguments: Any, **keywords: Any) -> Result:
+            return step(options.of(*arguments, **keywords))
 
         _show_arguments(public, options)
         return public
@@ -111,15 +142,13 @@ def takes(
     return decorate
 
 
-def built_from(
-    options: Callable[Keywords, Checked],
-) -> Callable[[Callable[[Owner, Checked], None]], Callable[Concatenate[Owner, Keywords], None]]:
+def built_from(options: type[Checked]) -> Callable[[Callable[[Any, Checked], None]], Callable[..., None]]:
     """As `takes`, for a class's `__init__`."""
 
-    def decorate(build: Callable[[Owner, Checked], None]) -> Callable[Concatenate[Owner, Keywords], None]:
+    def decorate(build: Callable[[Any, Checked], None]) -> Callable[..., None]:
         @wraps(build)
-        def public(self: Owner, /, *arguments: Keywords.args, **keywords: Keywords.kwargs) -> None:
-            build(self, options(*arguments, **keywords))
+        def public(self: Any, /, *arguments: Any, **keywords: Any) -> None:
+            build(self, options.of(*arguments, **keywords))
 
         _show_arguments(public, options)
         return public

@@ -101,7 +101,7 @@ class Dataset:
         return [
             name
             for name, record in self.manifest.negatives.items()
-            if record.fingerprint != self.fingerprint(instructions=bool(record.settings.get("instruction")))
+            if record.fingerprint != self.fingerprint(instructions=record.uses_instructions)
         ]
 
     def warn_of_stale_sets(self, folder: Path) -> list[str]:

@@ -8,9 +8,12 @@ import msgspec
 from msgspec import Struct
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.files import write_json
+from toolret_beir.dataset.views import RecordedView
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+MINED_SET = "mined"
 GIVEN_SET = "given"
 """The set of negatives that came with the sources."""
 
@@ -19,6 +22,13 @@ class FileRecord(Struct):
     path: str
     sha256: str
     rows: int
+
+
+class SourceOptions(Struct, omit_defaults=True):
+    format: str | None = None
+    column: list[str] = []
+    tools: bool = False
+    """Whether it was given as `--tools`."""
 
 
 class SourceRecord(Struct, kw_only=True):
@@ -32,7 +42,7 @@ class SourceRecord(Struct, kw_only=True):
     """The one file that was read, or the part of the Hub repo."""
     license: str | None = None
     gated: bool = False
-    options: dict[str, Any] = {}
+    options: SourceOptions = msgspec.field(default_factory=SourceOptions)
     files: list[FileRecord] = []
     skipped_files: dict[str, str] = {}
     rows_read: int = 0
@@ -53,13 +63,57 @@ class JudgeRecord(Struct, kw_only=True):
     """How many candidates it decided in each split."""
 
 
+class ModelRecord(Struct):
+    name: str
+    revision: str | None = None
+    fingerprint: str = ""
+
+
+class EmbedderRecord(ModelRecord):
+    query_prompt: str | None = None
+    document_prompt: str | None = None
+    precision: str = ""
+
+
+class MiningSettings(Struct, kw_only=True):
+    """The options of `mine-negatives` that decide its result."""
+
+    num_negatives: int
+    candidates: str
+    min_rank: int = 1
+    max_rank: int | None = None
+    margin: float | None = None
+    relative_margin: float | None = None
+    min_score: float | None = None
+    max_score: float | None = None
+    sampling: str = "top"
+    seed: int = 0
+    twins: bool
+    max_risk: float | None = None
+    """None in a set from before the learned filter."""
+    max_teacher_score: float | None = None
+    filter_version: int | None = None
+    view: str
+    view_version: int | None = None
+    instruction: bool = False
+    max_length: int | None = None
+    tokenizer: str | None = None
+    cross_encoder: str | None = None
+    trust_remote_code: bool = False
+
+
 class SetRecord(Struct, kw_only=True):
     fingerprint: str
-    settings: dict[str, Any] = {}
+    settings: MiningSettings | None = None
+    """None, as `model` is, for the set that came with the sources. The file has an empty object for it."""
     splits: dict[str, int] = {}
     """How many queries each split's file holds."""
-    model: dict[str, Any] = {}
+    model: EmbedderRecord | None = None
     judge: JudgeRecord | None = None
+
+    @property
+    def uses_instructions(self) -> bool:
+        return self.settings is not None and self.settings.instruction
 
     def method(self) -> tuple[object, ...]:
         """What the splits of one set must have in common."""
@@ -116,25 +170,27 @@ class Manifest(Struct, kw_only=True):
     """Counts by kind (`instructions`, `queries`), then by model."""
     negatives: dict[str, SetRecord] = {}
 
-    def settings_of(self, name: str | None) -> dict[str, Any]:
-        """How a set of negatives was mined, if there is such a set."""
-        return self.negatives[name].settings if name in self.negatives else {}
+    def __post_init__(self) -> None:
+        mined_splits = (split for record in self.negatives.values() for split in record.splits)
+        for name in (*self.counts.splits, *self.negatives, *mined_splits):
+            if not re.fullmatch(r"\w+", name):  # It becomes a path.
+                raise ValueError(f"{name!r} cannot name a split or a set")
 
+    @property
+    def default_set(self) -> str | None:
+        """The set of negatives that is used unless another is named: `mined`, or else the only one."""
+        return (
+            next(iter(self.negatives))
+            if len(self.negatives) == 1
+            else MINED_SET
+            if MINED_SET in self.negatives
+            else None
+        )
 
-class _MiningSettings(Struct):
-    """Mining's settings are open-ended. This class and the next hold the ones that later steps rely on."""
-
-    view: str
-    num_negatives: int
-    candidates: str
-    twins: bool
-
-
-class _MiningModel(Struct, kw_only=True):
-    name: str
-    revision: str | None = None
-    query_prompt: str | None
-    document_prompt: str | None
+    def view_of(self, name: str | None) -> RecordedView | None:
+        """The view that a set of negatives was mined in, if there is such a set."""
+        settings = self.negatives[name].settings if name in self.negatives else None
+        return RecordedView(settings.view, settings.view_version) if settings else None
 
 
 def read_manifest(folder: Path) -> Manifest | None:
@@ -154,19 +210,18 @@ def read_manifest(folder: Path) -> Manifest | None:
                 f"{path} has format version {fields.get('format_version')}, and this release reads {FORMAT_VERSION}. "
                 "Upgrade toolret-beir."
             )
-        return _with_checked_settings(msgspec.convert(fields, Manifest))
+        return msgspec.convert(_with_absent_settings(fields, None), Manifest)
     except (msgspec.DecodeError, RecursionError) as error:
         raise ToolretError(f"{path} is damaged ({error}). Restore it, or convert into a new folder.") from None
 
 
-def _with_checked_settings(manifest: Manifest) -> Manifest:
-    mined_splits = (split for record in manifest.negatives.values() for split in record.splits)
-    for name in (*manifest.counts.splits, *manifest.negatives, *mined_splits):
-        # These become paths.
-        if not re.fullmatch(r"\w+", name):
-            raise msgspec.ValidationError(f"{name!r} cannot name a split or a set")
-    for record in manifest.negatives.values():
-        if record.settings:
-            msgspec.convert(record.settings, _MiningSettings)
-            msgspec.convert(record.model, _MiningModel)
-    return manifest
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    write_json(folder / MANIFEST, _with_absent_settings(msgspec.to_builtins(manifest), {}))
+
+
+def _with_absent_settings(fields: dict[str, Any], stand_in: object) -> dict[str, Any]:
+    sets = fields.get("negatives")
+    for record in sets.values() if isinstance(sets, dict) else ():
+        if isinstance(record, dict):
+            record |= {key: stand_in for key in ("settings", "model") if not record.get(key)}
+    return fields

@@ -11,13 +11,13 @@ from typing import TypeVar
 import msgspec
 
 from toolret_beir.core.errors import ToolretError, UsageError
-from toolret_beir.core.files import StrPath, write_json, write_jsonl
+from toolret_beir.core.files import StrPath, write_jsonl
 from toolret_beir.core.literals import encodable, map_strings
 from toolret_beir.core.progress import log
 from toolret_beir.core.records import NegativeRow, Qrels, Query, Tool, split_precedence
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset, remedy_for_set
-from toolret_beir.dataset.manifest import MANIFEST, Manifest, read_manifest
+from toolret_beir.dataset.manifest import MANIFEST, Manifest, read_manifest, write_manifest
 from toolret_beir.dataset.transaction import Transaction, recover
 
 CORPUS, QUERIES, DROPPED, MODEL_WRITTEN = "corpus.jsonl", "queries.jsonl", "dropped.jsonl", "model-written.jsonl"
@@ -145,7 +145,7 @@ def write_beir(dataset: Dataset, folder: Path) -> None:
 
 def stage_dataset(dataset: Dataset, change: Transaction) -> None:
     write_beir(dataset, change.staging)
-    write_json(change.staging / MANIFEST, dataset.manifest)
+    write_manifest(change.staging, dataset.manifest)
 
 
 def beir_files(manifest: Manifest) -> list[str]:
@@ -161,15 +161,19 @@ def negatives_path(folder: StrPath, name: str, split: str) -> Path:
     return Path(folder) / "negatives" / name / f"{split}.jsonl"
 
 
+def usable_set(dataset: Dataset, name: str | None) -> str | None:
+    """The set named, or else the default one, for a command that can do without. None if it is absent or stale."""
+    name = name or dataset.manifest.default_set
+    return name if name in dataset.manifest.negatives and name not in dataset.stale_sets() else None
+
+
 def choose_set(dataset: Dataset, name: str | None) -> str | None:
-    """The set of negatives to use: the one named, or else `mined`, or else the only one. A stale set is an error."""
+    """The set named, or else the default one, or None if there is no set at all. A stale set is an error."""
     sets = dataset.manifest.negatives
-    if name is None:
-        if not sets:
-            return None
-        if "mined" not in sets and len(sets) > 1:
+    if (name := name or dataset.manifest.default_set) is None:
+        if sets:
             raise UsageError(f"{dataset.folder} has several sets of negatives. Choose with --set: {', '.join(sets)}.")
-        name = "mined" if "mined" in sets else next(iter(sets))
+        return None
     if name not in sets:
         raise UsageError(f"{dataset.folder} has no negatives called {name!r}. Its sets: {', '.join(sets) or 'none'}.")
     if name in dataset.stale_sets():

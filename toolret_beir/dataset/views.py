@@ -2,15 +2,33 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from toolret_beir.core.errors import ToolretError, check_choice
 from toolret_beir.core.literals import encodable, structure_of
+from toolret_beir.core.options import Flag
 from toolret_beir.core.records import Tool
 from toolret_beir.dataset.compact import NEWEST, VERSIONS, tool_name
 
 _COMPACT = {"compact": NEWEST} | {f"compact-v{version}": version for version in VERSIONS}
-VIEWS = ("raw", "repr", *_COMPACT)
+VIEWS = ("raw", "repr", "compact")
+VERSIONED_VIEWS = tuple(view for view in _COMPACT if view not in VIEWS)
+"""What a stored model or set of negatives may ask for."""
+
+
+class RecordedView(NamedTuple):
+    """What a model or a set of negatives notes of its view."""
+
+    view: str | None
+    view_version: int | None
+
+
+def view_flag(help: str) -> Flag:
+    return Flag(help, choices=VIEWS, unlisted_choices=VERSIONED_VIEWS)
+
+
+def check_view(view: str, flag: str = "--view") -> None:
+    check_choice(flag, view, VIEWS, VERSIONED_VIEWS)
 
 
 def render(tool: str | Mapping[str, Any], view: str = "compact") -> str:
@@ -18,7 +36,7 @@ def render(tool: str | Mapping[str, Any], view: str = "compact") -> str:
 
     Args:
         tool: A tool's stored text, its record as a mapping, or a corpus row (a mapping with `text`).
-        view: One of: raw, repr, compact, compact-v1, compact-v2.
+        view: One of: raw, repr, compact.
 
     Returns:
         The tool in that view. Text with no structure passes through every view.
@@ -26,7 +44,7 @@ def render(tool: str | Mapping[str, Any], view: str = "compact") -> str:
     Raises:
         UsageError: There is no such view.
     """
-    check_choice("--view", view, VIEWS)
+    check_view(view)
     if isinstance(tool, str):
         return _render_text(tool, view)
     if isinstance(tool.get("text"), str) and tool.keys() <= {"_id", "id", "title", "text", "metadata"}:
@@ -48,15 +66,13 @@ def name_of_tool(tool: Tool) -> str:
     return tool_name(record) if isinstance(record, dict) else ""
 
 
-def view_record(view: str) -> dict[str, Any]:
-    """What a model or a set of negatives notes of its view."""
-    return {"view": "compact" if view in _COMPACT else view, "view_version": _COMPACT.get(view)}
+def view_record(view: str) -> RecordedView:
+    return RecordedView("compact" if view in _COMPACT else view, _COMPACT.get(view))
 
 
-def as_recorded(view: str, *records: Mapping[str, Any]) -> str:
+def as_recorded(view: str, *records: RecordedView | None) -> str:
     """`view`, except that `compact` means the version in the first of the records that has one."""
-    versions = (record.get("view_version") for record in records if record.get("view") == view == "compact")
-    version = next(versions, NEWEST)
+    version = next((record.view_version for record in records if record and record.view == view == "compact"), NEWEST)
     if version not in list(VERSIONS):
         raise ToolretError(f"This was made with version {version} of the compact view. Upgrade toolret-beir.")
     return view if version == NEWEST else f"compact-v{version}"

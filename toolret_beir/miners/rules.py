@@ -10,8 +10,6 @@ from toolret_beir.core.options import Flag, Options
 
 @dataclass(frozen=True, kw_only=True)
 class MiningRules(Options):
-    """The manifest records these, in this order."""
-
     TITLE = "Choosing negatives"
 
     num_negatives: Annotated[int, Flag("How many negatives a query gets.", least=1)] = 10

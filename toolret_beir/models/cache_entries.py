@@ -68,9 +68,8 @@ def cache_entries(cache_dir: StrPath | None) -> Iterator[CacheEntry]:
         yield from _entries(converted_home(), "converted")
 
 
-def remove_leftovers() -> None:
-    """Remembered checksums, and the lock files of older releases."""
-    for path in (*cache_home().glob("checksums/*"), *cache_home().glob("locks/*.lock")):
+def forget_checksums() -> None:
+    for path in cache_home().glob("checksums/*"):
         path.unlink(missing_ok=True)
 
 

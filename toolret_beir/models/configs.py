@@ -5,9 +5,11 @@ from pathlib import Path, PurePath
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.files import read_own_json
+from toolret_beir.dataset.manifest import ModelRecord
 
 TRAINING_NOTE = "toolret_beir.json"
 """Saved beside a trained model, with the view and the instruction setting that it learned."""
@@ -43,11 +45,29 @@ class _Pipeline(Struct):
     default_prompt_name: str | None = None
 
 
-class _Note(Struct):
+class TrainingNote(Struct, kw_only=True):
+    """Earlier releases recorded less, so every field has a default."""
+
+    kind: str | None = None
     view: str | None = None
     view_version: int | None = None
+    instruction: bool = False
+    base_model: ModelRecord | None = None
+    dataset: str = ""
+    examples: str = ""
+    """A hash of the queries and their negatives."""
+    prompt: dict[str, Any] | UnsetType = UNSET
+    num_negatives: int | None = None
+    epochs: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
     max_length: int | None = None
-    prompt: dict[str, Any] | None = None
+    seed: int | None = None
+    freeze: float | None = None
+    blend: float | None = None
+    card: str | UnsetType = UNSET
+    """A hash of the card as it was written."""
+    files: list[str] = []
 
 
 _SHAPES: dict[str, Any] = {
@@ -56,7 +76,6 @@ _SHAPES: dict[str, Any] = {
     "tokenizer_config.json": _Tokenizer,
     "sentence_bert_config.json": _Transformer,
     "config_sentence_transformers.json": _Pipeline,
-    TRAINING_NOTE: _Note,
     LEARNED_QUERIES: list[str],
 }
 
@@ -71,3 +90,8 @@ def read_config(path: Path) -> Any:
     except (ValueError, RecursionError) as error:
         raise ToolretError(f"{path} is damaged ({error}). Save or download the model again.") from None
     return content
+
+
+def read_note(folder: Path) -> TrainingNote | None:
+    path = folder / TRAINING_NOTE
+    return read_own_json(path, TrainingNote, "Restore it, or train into another folder.") if path.is_file() else None

@@ -29,18 +29,28 @@ def served_name(model: str) -> str:
     return Path(model).name if Path(model).is_absolute() else model
 
 
+def shown_url(options: EndpointOptions, route: str) -> str:
+    """Without the parts that may hold a key."""
+    return str(_url(options, route).copy_with(userinfo=b"", query=None))
+
+
+def _url(options: EndpointOptions, route: str) -> Any:
+    import httpx2
+
+    base = httpx2.URL(str(options.endpoint))
+    return base.copy_with(path=f"{base.path.rstrip('/').removesuffix(f'/{route}')}/{route}")
+
+
 class Endpoint:
     def __init__(self, options: EndpointOptions, route: str) -> None:
         import httpx2
 
-        base = httpx2.URL(str(options.endpoint))
-        self._url = base.copy_with(path=f"{base.path.rstrip('/').removesuffix(f'/{route}')}/{route}")
-        self.shown_url = str(self._url.copy_with(userinfo=b"", query=None))
+        self._url, self.shown_url = _url(options, route), shown_url(options, route)
         self._key_variable, self._key = options.api_key_env, os.environ.get(options.api_key_env, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise UsageError(f"{self._key_variable} holds characters that no key has. Set it again.")
         headers = {"Authorization": f"Bearer {self._key}"}
-        if "api-version" in base.params:  # Azure takes a key only in a header of its own.
+        if "api-version" in self._url.params:  # Azure takes a key only in a header of its own.
             headers["api-key"] = self._key
         self._client = httpx2.Client(
             headers=headers if self._key else {},

@@ -2,21 +2,22 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from toolret_beir.core.errors import ToolretError, UsageError, check_choice, first_line
+from toolret_beir.core.errors import ToolretError, UsageError, first_line
 from toolret_beir.core.files import StrPath, cache_home, digest, file_sha256, portable_name, replacing
 from toolret_beir.core.ids import normal_text
 from toolret_beir.core.private_text import mask
 from toolret_beir.core.progress import without_transformers_bars
-from toolret_beir.dataset.views import VIEWS, as_recorded
+from toolret_beir.dataset.manifest import ModelRecord
+from toolret_beir.dataset.views import RecordedView, as_recorded, check_view
 from toolret_beir.hub.names import is_repo_id
-from toolret_beir.models.configs import LEARNED_QUERIES, TRAINING_NOTE, read_config
+from toolret_beir.models.configs import LEARNED_QUERIES, TrainingNote, read_config, read_note
 
 _LEAST_VOCABULARY, _SPARE_TOKENS = 0.8, 128
 """Some networks have spare rows, for tokens that may be added."""
@@ -31,6 +32,13 @@ class ModelFiles:
     folder: Path
     revision: str | None = None
     trust_remote_code: bool = False
+    is_fixed: ClassVar[bool] = True
+    """Whether its fingerprint decides what it answers."""
+
+    @cached_property
+    def note(self) -> TrainingNote | None:
+        """What `train` recorded, if it saved this model."""
+        return read_note(self.folder)
 
     def config(self, name: str) -> Any:
         return read_config(self.folder / name)
@@ -78,8 +86,8 @@ class ModelFiles:
     def has_learned(self, text: str) -> bool:
         return bool(self.learned_queries) and learned_hash(text) in self.learned_queries
 
-    def record(self) -> dict[str, Any]:
-        return {"name": self.name, "revision": self.revision, "fingerprint": self.fingerprint}
+    def record(self) -> ModelRecord:
+        return ModelRecord(self.name, self.revision, self.fingerprint)
 
     @cached_property
     def lineage(self) -> str:
@@ -171,15 +179,14 @@ def find_model(model: StrPath, trust_remote_code: bool = False) -> ModelFiles:
     return files
 
 
-def choose_view(requested: str | None, model: ModelFiles | None, default: str, *records: Mapping[str, Any]) -> str:
+def choose_view(requested: str | None, model: ModelFiles | None, default: str, *records: RecordedView | None) -> str:
     """The view asked for, or else the one that the model was trained on, or else the command's default.
 
     The compact view comes in the model's version, or else in that of the records.
     """
-    note = model.config(TRAINING_NOTE) if model else {}
-    view = requested or (note and note.get("view")) or default
-    check_choice("--view", view, VIEWS)
-    return as_recorded(view, note or {}, *records)
+    own = RecordedView(model.note.view, model.note.view_version) if model and model.note else None
+    check_view(view := requested or (own and own.view) or default)
+    return as_recorded(view, own, *records)
 
 
 def _hub_model(reference: str, trust_remote_code: bool) -> ModelFiles:

@@ -38,7 +38,7 @@ class EndpointOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelOptions(EndpointOptions):
+class ModelOptions(Options):
     TITLE = "Running the model"
 
     query_prompt: Annotated[
@@ -58,16 +58,13 @@ class ModelOptions(EndpointOptions):
     ] = "auto"
     scheduler: Annotated[str | None, Flag("Embed on the Dask cluster at this address.", "ADDRESS")] = None
     cache_dir: CacheDir = None
+    server: EndpointOptions = EndpointOptions()
 
     def __post_init__(self) -> None:
         super().__post_init__()
         for name in ("max_length", "backend", "precision", "scheduler"):
             option = self.declared()[name]
-            if self.embeds_on_a_server and getattr(self, name) != option.parameter.default:
+            if self.server.endpoint and getattr(self, name) != option.parameter.default:
                 raise UsageError(f"--{option.key} is for a model that runs here. Leave it or --endpoint out.")
         if self.backend == "torch" and self.precision == "int8":
             raise UsageError("--backend torch cannot run in int8. Leave one out.")
-
-    @property
-    def embeds_on_a_server(self) -> bool:
-        return self.endpoint is not None

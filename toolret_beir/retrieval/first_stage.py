@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from toolret_beir.core.progress import counting, track
 from toolret_beir.core.records import Qrels, Query
@@ -17,7 +17,7 @@ from toolret_beir.retrieval.dense import DenseRanker
 from toolret_beir.retrieval.fusion import FUSION_DEPTH, Scored, fuse_heads
 from toolret_beir.retrieval.lexical import LexicalIndex, LexicalRanker
 from toolret_beir.retrieval.ranking import Ranker, top_tools
-from toolret_beir.retrieval.runs import Found, Run
+from toolret_beir.retrieval.runs import Found, Run, RunSettings
 from toolret_beir.retrieval.tokenizers import Tokenizer, tokenizer_name
 from toolret_beir.retrieval.weights import choose_weight
 
@@ -37,25 +37,23 @@ class FirstStage:
         self._embedder, self._vectors = embedder, embedder.embed_tools(texts) if embedder else None
         self._index = LexicalIndex(texts, tokenizer) if tokenizer else None
         self.is_hybrid = bool(embedder and tokenizer)
-        self.weight: float | None = None
-        """BM25's share of a hybrid score, or None to fuse by rank."""
+        self.weight = USUAL_BM25_WEIGHT
+        """BM25's share of a hybrid score."""
 
-    def settings(self) -> dict[str, Any]:
-        names = []
-        settings: dict[str, Any] = {"view": self.view}
+    def settings(self) -> RunSettings:
+        names = [self._embedder.model.name] if self._embedder else []
+        settings = RunSettings(" + ".join(names + ["bm25"] * bool(self._index)), self.view)
         if embedder := self._embedder:
-            names.append(embedder.model.name)
-            settings["model"] = embedder.record() | {"max_length": embedder.max_length}
+            settings.model = structs.asdict(embedder.record()) | {"max_length": embedder.max_length}
         if self._index:
-            names.append("bm25")
-            settings["tokenizer"] = tokenizer_name(self._index.tokenizer)
+            settings.tokenizer = tokenizer_name(self._index.tokenizer)
         if self.is_hybrid:
-            settings |= {"fusion": "rank" if self.weight is None else "score", "bm25_weight": self.weight}
-        return {"retriever": " + ".join(names)} | settings
+            settings.fusion, settings.bm25_weight = "score", self.weight
+        return settings
 
     def run(self, queries: Sequence[Query], depth: int, instruction: bool) -> Run:
         lists = self._lists(self._rankers(queries, instruction), len(queries), depth)
-        run = Run({}, self.settings() | {"instruction": instruction, "depth": depth})
+        run = Run({}, structs.replace(self.settings(), instruction=instruction, depth=depth))
         with track("Searching", len(queries)) as advance:
             for query, by_ranker in zip(queries, counting(lists, advance), strict=True):
                 run.scores[query.id] = self._best(by_ranker, depth, self.weight)
@@ -92,6 +90,6 @@ class FirstStage:
             for rankings in zip(*(top_tools(ranker, numbers, reach) for ranker in rankers), strict=True):
                 yield [dict(zip(found.tools.tolist(), found.scores.tolist(), strict=True)) for found in rankings]
 
-    def _best(self, by_ranker: list[Scored], depth: int, weight: float | None) -> Found:
+    def _best(self, by_ranker: list[Scored], depth: int, weight: float) -> Found:
         scored = fuse_heads(by_ranker[0], by_ranker[1], weight) if self.is_hybrid else by_ranker[0]
         return {self._tool_ids[tool]: score for tool, score in islice(scored.items(), depth)}

@@ -16,16 +16,14 @@ Scored = dict[int, float]
 """The score of each item, best first. Ties go to the lower number."""
 
 
-def fuse(first: Scored, second: Scored, weight: float | None) -> Scored:
-    """By standard score, of which `second` has the share `weight`, or with no weight by rank."""
-    if weight is None:
-        return _fuse_ranks(first, second)
+def fuse(first: Scored, second: Scored, weight: float) -> Scored:
+    """By standard score, of which `second` has the share `weight`."""
     items = list(first | second)
     mixed = (1 - weight) * _standard(first, items, len(first)) + weight * _standard(second, items, len(first))
     return best_first(dict(zip(items, mixed.round(6).tolist(), strict=True)))
 
 
-def fuse_heads(dense: Scored, lexical: Scored, weight: float | None) -> Scored:
+def fuse_heads(dense: Scored, lexical: Scored, weight: float) -> Scored:
     """Only the first hundred of each are fused, and the rest follow in dense order, so depth changes no score."""
     head = fuse(dict(islice(dense.items(), FUSION_DEPTH)), dict(islice(lexical.items(), FUSION_DEPTH)), weight)
     return followed_by(head, (tool for tool in dense if tool not in head))

@@ -7,10 +7,17 @@ from typing import Annotated
 from toolret_beir.core.errors import UsageError
 from toolret_beir.core.files import StrPath
 from toolret_beir.core.options import Flag, Options
-from toolret_beir.dataset.views import VIEWS
+from toolret_beir.dataset.views import view_flag
 from toolret_beir.models.options import ModelOptions
 from toolret_beir.retrieval.rerankers import Reranker
 from toolret_beir.retrieval.tokenizers import TOKENIZERS, Tokenizer, require_tokenizer
+
+
+def _check_weight(flag: str, weight: float | None, switch: str, is_on: bool) -> None:
+    if weight is not None and not 0 <= weight <= 1:
+        raise UsageError(f"{flag} is a share from 0 to 1, such as 0.3, not {weight:g}.")
+    if weight is not None and not is_on:
+        raise UsageError(f"{flag} needs {switch}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,14 +29,18 @@ class FirstStageOptions(Options):
     tokenizer: Annotated[
         Tokenizer | None,
         Flag(
-            "How BM25 finds words. Default: default; with --hybrid, stem.",
+            "How BM25 splits words. Unless you choose, it stems them only when it is fused with a dense model.",
             choices=TOKENIZERS,
             in_python="Or any function from text to words.",
         ),
     ] = None
+    bm25_weight: Annotated[
+        float | None, Flag("BM25's share of a hybrid score. Default: the best on dev, or 0.3.", "SHARE")
+    ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        _check_weight("--bm25-weight", self.bm25_weight, "--hybrid", self.hybrid)
         if self.hybrid and not self.is_dense:
             raise UsageError("--hybrid fuses BM25 with a dense model. Name one with --retriever.")
         if self.tokenizer is not None:
@@ -53,13 +64,17 @@ class RerankOptions(Options):
     reranker_kind: Annotated[
         str, Flag("A cross-encoder, or a listwise language model.", choices=("cross-encoder", "first"))
     ] = "cross-encoder"
-    reranker_view: Annotated[str | None, Flag("A view for the reranker alone.", choices=VIEWS)] = None
+    reranker_view: Annotated[str | None, view_flag("A view for the reranker alone.")] = None
     prompt: Annotated[StrPath | None, Flag("The prompt of a listwise reranker.", "FILE")] = None
     top_k: Annotated[int, Flag("How many tools the reranker sees.", least=1)] = 100
     fuse: Annotated[bool, Flag("Fuse the reranker's scores with the first stage's.")] = False
+    reranker_weight: Annotated[
+        float | None, Flag("The reranker's share of a fused score. Default: the best on dev, or 0.5.", "SHARE")
+    ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        _check_weight("--reranker-weight", self.reranker_weight, "--fuse", self.fuse)
         is_listwise = self.reranker_kind == "first"
         if self.reranker is None and (self.fuse or is_listwise or self.reranker_view):
             raise UsageError("--fuse, --reranker-kind and --reranker-view need --reranker.")
@@ -70,39 +85,13 @@ class RerankOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FusionOptions(RerankOptions, FirstStageOptions):
-    TITLE = "Fusion, for --hybrid and --fuse"
-
-    fusion: Annotated[str, Flag("By standard score, or by reciprocal rank.", choices=("score", "rank"))] = "score"
-    bm25_weight: Annotated[
-        float | None, Flag("BM25's share of a hybrid score. Default: the best on dev, or 0.3.", "SHARE")
-    ] = None
-    reranker_weight: Annotated[
-        float | None, Flag("The reranker's share of a fused score. Default: the best on dev, or 0.5.", "SHARE")
-    ] = None
+class PipelineOptions(Options):
+    view: Annotated[str | None, view_flag("How tools are read. Default: each model's own, or raw.")] = None
+    first: FirstStageOptions = FirstStageOptions()
+    second: RerankOptions = RerankOptions()
+    running: ModelOptions = ModelOptions()
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.fusion == "rank" and not (self.hybrid or self.fuse):
-            raise UsageError("--fusion needs --hybrid or --fuse.")
-        for flag, weight, switch, is_on in (
-            ("--bm25-weight", self.bm25_weight, "--hybrid", self.hybrid),
-            ("--reranker-weight", self.reranker_weight, "--fuse", self.fuse),
-        ):
-            if weight is not None and not 0 <= weight <= 1:
-                raise UsageError(f"{flag} is a share from 0 to 1, such as 0.3, not {weight:g}.")
-            if weight is not None and not is_on:
-                raise UsageError(f"{flag} needs {switch}.")
-            if weight is not None and self.fusion == "rank":
-                raise UsageError(f"{flag} does not apply to --fusion rank.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class StageOptions(ModelOptions, FusionOptions):
-    revision: Annotated[str | None, Flag("The Hub repo's branch, tag or commit.", "REVISION")] = None
-    view: Annotated[str | None, Flag("How tools are read. Default: each model's own, or raw.", choices=VIEWS)] = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.endpoint and not self.is_dense:
+        if self.running.server.endpoint and not self.first.is_dense:
             raise UsageError("--endpoint embeds with a dense model. Name the server's with --retriever.")

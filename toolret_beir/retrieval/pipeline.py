@@ -1,152 +1,157 @@
-"""Setting up the two stages of a search from their options. `evaluate` and `Retriever` both do it here."""
+"""A first stage, and perhaps a reranker, set up from their options. `evaluate` and `search` both rank with this."""
 
 import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
+from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
+import msgspec
+
 from toolret_beir.core.progress import log
-from toolret_beir.core.records import Query, positives, seeded_sample
+from toolret_beir.core.records import Qrels, Query, positives, seeded_sample
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.models.embedding.embedder import Embedder, find_embedder
+from toolret_beir.models.embedding.choosing import find_embedder
+from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.embedding.prompts import require_known_prompts
 from toolret_beir.models.files import ModelFiles, choose_view, find_model
 from toolret_beir.models.lengths import length_to_set, own_length
-from toolret_beir.retrieval.first_stage import USUAL_BM25_WEIGHT, FirstStage
-from toolret_beir.retrieval.options import StageOptions
-from toolret_beir.retrieval.protocols import PROTOCOLS
+from toolret_beir.retrieval.first_stage import FirstStage
+from toolret_beir.retrieval.options import PipelineOptions
+from toolret_beir.retrieval.protocols import AppliedProtocol
+from toolret_beir.retrieval.rerankers import Reranker
 from toolret_beir.retrieval.rerankers.first import FirstReranker, listwise_note, listwise_prompt
 from toolret_beir.retrieval.rerankers.pointwise import pointwise_reranker
-from toolret_beir.retrieval.runs import Run
-from toolret_beir.retrieval.second_stage import USUAL_RERANKER_WEIGHT, SecondStage
+from toolret_beir.retrieval.runs import Found
+from toolret_beir.retrieval.second_stage import RerankerSettings, SecondStage
 
 _DEV_QUERIES = 200
 
 
-class Stages:
+@dataclass(frozen=True)
+class Pipeline:
+    first: FirstStage
+    second: SecondStage | None
+
+    def search(self, query: Query, limit: int) -> Found:
+        """The best tools for one request, with its instruction if it has one."""
+        instruction = bool(query.instruction)
+        found = self.first.search(query, max(limit, self.second.top_k if self.second else 0), instruction)
+        if self.second:
+            found = self.second.rerank(query.model_input(instruction), found)
+        return dict(islice(found.items(), limit))
+
+    def settings(self) -> dict[str, Any]:
+        settings: dict[str, Any] = msgspec.to_builtins(self.first.settings())
+        return settings | ({"reranker": msgspec.to_builtins(self.second.settings())} if self.second else {})
+
+
+class PipelinePlan:
+    """What is to be run. Making it finds the models, so that a wrong name shows at once, but loads none."""
+
     def __init__(
-        self,
-        options: StageOptions,
-        dataset: Dataset,
-        *,
-        protocol: str | None = None,
-        instruction: bool = False,
-        to_score: Collection[str] = (),
+        self, dataset: Dataset, options: PipelineOptions, protocol: str | None = None, instruction: bool = False
     ) -> None:
-        """The queries in `to_score` have no say in a fusion's weight."""
-        self.options, self.dataset, self.instruction = options, dataset, instruction
-        self.protocol = PROTOCOLS[protocol]
-        self.departures: list[str] = []
-        # Found now, so that a wrong name does not wait for the first stage.
-        named = options.reranker
-        self.reranker = find_model(named, options.trust_remote_code) if isinstance(named, str | os.PathLike) else named
-        self.embedder = find_embedder(options.retriever, options) if options.is_dense else None
+        self.dataset, self.options, self.instruction = dataset, options, instruction
+        self.protocol = AppliedProtocol(protocol, options)
+        named, trusted = options.second.reranker, options.running.trust_remote_code
+        self.reranker = find_model(named, trusted) if isinstance(named, str | os.PathLike) else named
+        self.embedder = find_embedder(options.first.retriever, options.running) if options.first.is_dense else None
         self.models = [model for model in (self.embedder, self.reranker) if isinstance(model, ModelFiles)]
-        dev = dataset.qrels.get(dataset.dev_split or "", {}) if len(dataset.qrels) > 1 else {}
-        usable = [i for i, grades in dev.items() if positives(grades) and i in dataset.queries and i not in to_score]
-        usable = [i for i in usable if not any(model.has_learned(dataset.queries[i].text) for model in self.models)]
-        self._dev = {query_id: dev[query_id] for query_id in seeded_sample(usable, _DEV_QUERIES, seed=0)}
-        self._dev_run: Run | None = None
 
     @property
-    def reranker_name(self) -> str:
+    def reranker_name(self) -> str | None:
+        if self.reranker is None:
+            return None
         return self.reranker.name if isinstance(self.reranker, ModelFiles) else type(self.reranker).__name__
 
     @contextmanager
-    def first(self, *, load_now: bool = False) -> Iterator[FirstStage]:
-        options, model = self.options, self.embedder
-        uses_bm25 = options.hybrid or not options.is_dense
-        settings = self.under_protocol(
-            view=self.protocol.view,
-            tokenizer=self.protocol.tokenizer if uses_bm25 else None,
-            **(self._embedder_settings(model) if model else {}),
-        )
-        options = replace(options, **settings)
-        tokenizer = options.tokenizer or ("stem" if options.hybrid else "default")
-        # The size decides the precision. Queries do not count, so that a bare list of the tools ranks alike.
-        with Embedder(model, options, texts=len(self.dataset.tools)) if model else nullcontext() as embedder:
-            if embedder and load_now:
-                embedder.load()
-            stage = FirstStage(self.dataset, embedder, tokenizer if uses_bm25 else None, options.view)
-            self._tune(stage)
-            yield stage
+    def open(self, *, to_score: Collection[str] = (), load_now: bool = False) -> Iterator[Pipeline]:
+        """Index the tools, load the reranker, and choose the weights that were not given on the dev split.
 
-    def second(self) -> SecondStage | None:
-        """After `first`, or its weight cannot be chosen on the dev split."""
-        options, reranker = self.options, self.reranker
+        The queries in `to_score` have no say in that. With `load_now`, the embedder is loaded even if all is cached.
+        """
+        with self._first_stage(load_now) as first:
+            pipeline = Pipeline(first, self.second_stage())
+            if dev := self._dev_labels(to_score):
+                self._tune(pipeline, dev)
+            yield pipeline
+
+    def second_stage(self) -> SecondStage | None:
+        """The reranker alone, as for a saved run."""
+        options, reranker = self.options.second, self.reranker
         if reranker is None:
             return None
-        files = reranker if isinstance(reranker, ModelFiles) else None
         flag = "reranker_view" if options.reranker_view else "view"
-        view = choose_view(self.under_protocol(**{flag: self.protocol.view})[flag], files, "raw")
-        settings: dict[str, Any] = {"view": view, "instruction": self.instruction, "fuse": options.fuse}
+        asked = self.protocol.settle(**{flag: self.protocol.rules.view})[flag]
+        view = choose_view(asked, reranker if isinstance(reranker, ModelFiles) else None, "raw")
+        settings = RerankerSettings(view, self.instruction, options.fuse)
         if isinstance(reranker, ModelFiles):
-            kind = "first" if listwise_note(reranker) else options.reranker_kind
-            settings |= {"kind": kind, "model": reranker.record()}
-            if kind == "first":
-                reranker = FirstReranker(reranker, listwise_prompt(reranker, options.prompt))
-                settings["max_length"] = reranker.limit + 1
-            else:
-                length = self.under_protocol(max_length=self.protocol.reranker_length(reranker))["max_length"]
-                settings["max_length"] = length_to_set(reranker, length) or own_length(reranker)
-                reranker = pointwise_reranker(reranker, length)
-        stage = SecondStage(reranker, self.dataset.renderer(view), options.top_k, options.fuse, settings)
-        if options.fuse:
-            stage.weight = self._reranker_weight(stage)
-            settings |= {"fusion": options.fusion, "weight": stage.weight}
+            settings.kind, settings.model = listwise_note(reranker).kind or options.reranker_kind, reranker.record()
+            reranker, settings.max_length = self._load_reranker(reranker, settings.kind)
+        stage = SecondStage(reranker, self.dataset.renderer(view), options.top_k, settings)
+        if options.reranker_weight is not None:
+            stage.weight = options.reranker_weight
         return stage
 
     def first_stage_queries(self, query_ids: Collection[str]) -> list[Query]:
-        return [self.protocol.first_stage_query(self.dataset.queries[i], self.instruction) for i in query_ids]
+        return [self.protocol.rules.first_stage_query(self.dataset.queries[i], self.instruction) for i in query_ids]
 
     def reranker_queries(self, query_ids: Collection[str]) -> dict[str, str]:
-        return {i: self.protocol.reranker_query(self.dataset.queries[i], self.instruction) for i in query_ids}
+        return {i: self.protocol.rules.reranker_query(self.dataset.queries[i], self.instruction) for i in query_ids}
 
-    def under_protocol(self, **wanted: Any) -> dict[str, Any]:
-        """Each option's value: the user's if one was given, or else the protocol's if it has one."""
-        settings = {}
-        for name, value in wanted.items():
-            option, given = self.options.declared()[name], getattr(self.options, name)
-            settings[name] = value if given == option.parameter.default and value is not None else given
-            if value not in (None, settings[name]):
-                self.depart(f"--{option.key}")
-        return settings
+    @contextmanager
+    def _first_stage(self, load_now: bool) -> Iterator[FirstStage]:
+        model, rules = self.embedder, self.protocol.rules
+        uses_bm25 = self.options.first.hybrid or model is None
+        wanted = {"view": rules.view, "tokenizer": rules.tokenizer if uses_bm25 else None}
+        options = self.options.changed(**self.protocol.settle(**wanted, **self._embedder_settings()))
+        tokenizer = options.first.tokenizer or ("stem" if options.first.hybrid else "default")
+        # The size decides the precision. Queries do not count, so that a bare list of the tools ranks alike.
+        with Embedder(model, options.running, texts=len(self.dataset.tools)) if model else nullcontext() as embedder:
+            if embedder and load_now:
+                embedder.load()
+            stage = FirstStage(self.dataset, embedder, tokenizer if uses_bm25 else None, options.view)
+            if options.first.bm25_weight is not None:
+                stage.weight = options.first.bm25_weight
+            yield stage
 
-    def depart(self, flag: str) -> None:
-        if flag not in self.departures:
-            self.departures.append(flag)
-            log.warning("%s departs from the protocol, so this score may not compare with its figures.", flag)
-
-    def _tune(self, stage: FirstStage) -> None:
-        """Set BM25's weight, and search for the dev queries if the reranker's will be chosen on them."""
-        options, dev = self.options, self.first_stage_queries(self._dev)
-        if options.fusion == "rank":
-            return
-        stage.weight = options.bm25_weight
-        if options.hybrid and stage.weight is None:
-            stage.weight = USUAL_BM25_WEIGHT
-            if dev:
-                stage.weight = self._chosen("--bm25-weight", stage.best_weight(dev, self._dev, self.instruction))
-        if dev and options.fuse and options.reranker_weight is None:
-            self._dev_run = stage.run(dev, max(options.top_k, 10), self.instruction)
-
-    def _reranker_weight(self, stage: SecondStage) -> float | None:
-        if self.options.fusion == "rank" or self.options.reranker_weight is not None:
-            return self.options.reranker_weight
-        if self._dev_run is None:
-            return USUAL_RERANKER_WEIGHT
-        weight = stage.best_weight(self._dev_run, self.reranker_queries(self._dev), self._dev)
-        return self._chosen("--reranker-weight", weight)
-
-    def _chosen(self, flag: str, weight: float) -> float:
-        log.info("Chose %s %g on %s. Pass it to skip that step.", flag, weight, counted(len(self._dev), "dev query"))
-        return weight
-
-    def _embedder_settings(self, model: ModelFiles) -> dict[str, Any]:
-        if self.options.query_prompt is None:
-            require_known_prompts(model)
-        settings = self.protocol.embedder_settings(model, self.instruction)
+    def _embedder_settings(self) -> dict[str, Any]:
+        if self.embedder is None:
+            return {}
+        if self.options.running.query_prompt is None:
+            require_known_prompts(self.embedder)
+        settings = self.protocol.rules.embedder_settings(self.embedder, self.instruction)
         # A server cuts texts and does its arithmetic in its own way.
-        return settings | dict.fromkeys(("max_length", "precision")) if self.options.endpoint else settings
+        return (
+            settings | dict.fromkeys(("max_length", "precision")) if self.options.running.server.endpoint else settings
+        )
+
+    def _load_reranker(self, model: ModelFiles, kind: str) -> tuple[Reranker, int | None]:
+        """The reranker, and how many tokens it reads."""
+        if kind == "first":
+            listwise = FirstReranker(model, listwise_prompt(model, self.options.second.prompt))
+            return listwise, listwise.limit + 1
+        [length] = self.protocol.settle(max_length=self.protocol.rules.reranker_length(model)).values()
+        return pointwise_reranker(model, length), length_to_set(model, length) or own_length(model)
+
+    def _dev_labels(self, to_score: Collection[str]) -> Qrels:
+        dataset = self.dataset
+        dev = dataset.qrels.get(dataset.dev_split or "", {}) if len(dataset.qrels) > 1 else {}
+        usable = [i for i, grades in dev.items() if positives(grades) and i in dataset.queries and i not in to_score]
+        unseen = [i for i in usable if not any(model.has_learned(dataset.queries[i].text) for model in self.models)]
+        return {query_id: dev[query_id] for query_id in seeded_sample(unseen, _DEV_QUERIES, seed=0)}
+
+    def _tune(self, pipeline: Pipeline, dev: Qrels) -> None:
+        def announced(flag: str, weight: float) -> float:
+            log.info("Chose %s %g on %s. Pass it to skip that step.", flag, weight, counted(len(dev), "dev query"))
+            return weight
+
+        first, second, queries = pipeline.first, pipeline.second, self.first_stage_queries(dev)
+        if self.options.first.hybrid and self.options.first.bm25_weight is None:
+            first.weight = announced("--bm25-weight", first.best_weight(queries, dev, self.instruction))
+        if second and self.options.second.fuse and self.options.second.reranker_weight is None:
+            run = first.run(queries, max(second.top_k, 10), self.instruction)
+            second.weight = announced("--reranker-weight", second.best_weight(run, self.reranker_queries(dev), dev))

@@ -3,10 +3,12 @@
 from typing import Any
 
 from toolret_beir.core.hardware import gpus
+from toolret_beir.core.progress import log
 from toolret_beir.core.records import Query
 from toolret_beir.models.embedding.prompts import INSTRUCTION_SLOT, model_prompts, states_a_task, with_task
 from toolret_beir.models.files import ModelFiles
 from toolret_beir.models.lengths import own_length, window
+from toolret_beir.retrieval.options import PipelineOptions
 
 
 class Protocol:
@@ -76,6 +78,29 @@ def _settings(query_prompt: str, document_prompt: str, max_length: int | None) -
     prompts = {"query_prompt": query_prompt, "document_prompt": document_prompt}
     # bf16 moves a score by about 0.2. On a GPU the sources use half precision too.
     return prompts | {"max_length": max_length, "precision": None if gpus() else "fp32"}
+
+
+class AppliedProtocol:
+    """A protocol's settings under the user's flags, which win. It notes each flag that departs from it."""
+
+    def __init__(self, name: str | None, options: PipelineOptions) -> None:
+        self.name, self.rules, self._options = name, PROTOCOLS[name], options
+        self.departures: list[str] = []
+
+    def settle(self, **wanted: Any) -> dict[str, Any]:
+        """Each option's value: the user's if one was given, or else the protocol's if it has one."""
+        settings = {}
+        for name, value in wanted.items():
+            option, given = self._options.declared()[name], self._options.flat()[name]
+            settings[name] = value if given == option.parameter.default and value is not None else given
+            if value not in (None, settings[name]):
+                self.depart(f"--{option.key}")
+        return settings
+
+    def depart(self, flag: str) -> None:
+        if flag not in self.departures:
+            self.departures.append(flag)
+            log.warning("%s departs from the protocol, so this score may not compare with its figures.", flag)
 
 
 PROTOCOLS: dict[str | None, Protocol] = {None: Protocol(), "toolret": ToolRet(), "mteb": Mteb()}

@@ -1,7 +1,7 @@
 """A first stage's ranked lists, and their TREC file."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +17,24 @@ Found = dict[str, float]
 """A query's tools and their scores, best first."""
 
 
+class RunSettings(msgspec.Struct, omit_defaults=True):
+    """How a first stage was run. Of a run from elsewhere, only the name is known."""
+
+    retriever: str
+    view: str | None = None
+    model: dict[str, Any] | None = None
+    tokenizer: str | None = None
+    fusion: str | None = None
+    bm25_weight: float | None = None
+    instruction: bool | None = None
+    depth: int | None = None
+    protocol: str | msgspec.UnsetType | None = msgspec.UNSET
+
+
 @dataclass
 class Run:
     scores: dict[str, dict[str, float]]
-    settings: dict[str, Any] = field(default_factory=dict)
+    settings: RunSettings
 
     def found(self, query_id: str) -> Found:
         """Ties go to the greater id, as in trec_eval, so that published scores reproduce."""
@@ -32,7 +46,7 @@ class _Sidecar(msgspec.Struct):
     sha256: str
     dataset: str
     queries: list[str]
-    settings: dict[str, Any]
+    settings: RunSettings
 
 
 def write_run(run: Run, path: Path, dataset: Dataset) -> None:
@@ -48,7 +62,7 @@ def write_run(run: Run, path: Path, dataset: Dataset) -> None:
 def read_run(path: Path, dataset: Dataset, query_ids: list[str]) -> Run:
     if not path.is_file():
         raise ToolretError(f"--run {path} is not a file. To save a run for later, pass --save-run.")
-    run = Run({}, {"retriever": path.name})
+    run = Run({}, RunSettings(path.name))
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(file, 1):
             if line.strip():

@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 import numpy as np
+from msgspec import UNSET, Struct, UnsetType, structs
 
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.progress import counting, track
 from toolret_beir.core.records import Qrels
 from toolret_beir.core.wording import clipped
+from toolret_beir.dataset.manifest import ModelRecord
 from toolret_beir.retrieval.fusion import best_first, followed_by, fuse
 from toolret_beir.retrieval.rerankers import Reranker
 from toolret_beir.retrieval.runs import Found, Run
@@ -19,15 +20,32 @@ from toolret_beir.retrieval.weights import choose_weight
 USUAL_RERANKER_WEIGHT = 0.5
 
 
+class RerankerSettings(Struct, omit_defaults=True):
+    view: str
+    instruction: bool
+    fuse: bool
+    kind: str | None = None
+    model: ModelRecord | None = None
+    max_length: int | UnsetType | None = UNSET
+    fusion: str | None = None
+    weight: float | None = None
+
+
 @dataclass
 class SecondStage:
     reranker: Reranker
     tool_text: Callable[[str], str]
     top_k: int
-    fused: bool
-    settings: dict[str, Any]
-    weight: float | None = None
-    """The reranker's share of a fused score, or None to fuse by rank."""
+    described: RerankerSettings
+    weight: float = USUAL_RERANKER_WEIGHT
+    """The reranker's share of a fused score."""
+
+    def settings(self) -> RerankerSettings:
+        return (
+            structs.replace(self.described, fusion="score", weight=self.weight)
+            if self.described.fuse
+            else self.described
+        )
 
     def run(self, first: Run, queries: dict[str, str]) -> dict[str, Found]:
         """`queries` gives the text of each id."""
@@ -59,9 +77,9 @@ class SecondStage:
         finite = scores[np.isfinite(scores)]
         return list(np.clip(scores, finite.min(initial=0) - 1, finite.max(initial=0) + 1).tolist())
 
-    def _reordered(self, found: Found, scores: list[float], weight: float | None) -> Found:
+    def _reordered(self, found: Found, scores: list[float], weight: float) -> Found:
         """Ties keep the first stage's order, and what lies below `top_k` keeps its place."""
         head, tools = best_first(dict(enumerate(scores))), list(found)
-        if self.fused and head:
+        if self.described.fuse and head:
             head = fuse(dict(enumerate(islice(found.values(), self.top_k))), head, weight)
         return {tools[place]: score for place, score in followed_by(head, range(len(head), len(tools))).items()}

@@ -100,7 +100,7 @@ def _read_step(name: str, table: Any, folder: Path) -> dict[str, Any]:
     for key, option in settable.items():
         if option.required and key not in complete:
             raise UsageError(f"[{name}] needs the key {option.key!r}.")
-    STEPS[name](**complete)
+    STEPS[name].of(**complete)
     return values
 
 

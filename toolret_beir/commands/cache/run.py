@@ -8,7 +8,7 @@ from toolret_beir.commands.cache.result import CachedModel, CacheResult
 from toolret_beir.core.errors import UsageError
 from toolret_beir.core.files import as_list_of
 from toolret_beir.core.options import takes
-from toolret_beir.models.cache_entries import CacheEntry, cache_entries, remove_leftovers, replies_file
+from toolret_beir.models.cache_entries import CacheEntry, cache_entries, forget_checksums, replies_file
 
 _DAY = 24 * 3600
 
@@ -32,7 +32,7 @@ def cache(options: CacheOptions) -> CacheResult:
             entry.remove()
             freed += entry.bytes
         if options.cache_dir is None and len(chosen) == len(entries):
-            remove_leftovers()
+            forget_checksums()
     if options.replies:
         replies.unlink(missing_ok=True)
         reply_bytes, freed = 0, freed + reply_bytes

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -57,7 +57,7 @@ class ReadingOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class QuerySelection(EndpointOptions):
+class QuerySelection(Options):
     TITLE = "Choosing queries"
 
     exclude: Annotated[Paths, Flag("Drop copies of this dataset's queries.", "DIR", repeatable=True)] = ()
@@ -67,6 +67,7 @@ class QuerySelection(EndpointOptions):
         str | None, Flag(f"The embedder that chooses a sample. Default: {DEFAULT_MODEL}.", "MODEL")
     ] = None
     cache_dir: CacheDir = None
+    server: EndpointOptions = EndpointOptions()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,7 +128,7 @@ class RerunOptions(Options):
 
 
 @dataclass(frozen=True)
-class ConvertOptions(RerunOptions, SplitOptions, QuerySelection, ReadingOptions):
+class ConvertOptions(Options):
     sources: Annotated[
         SourceArgument | Sequence[SourceArgument],
         Flag(
@@ -139,6 +140,11 @@ class ConvertOptions(RerunOptions, SplitOptions, QuerySelection, ReadingOptions)
         ),
     ]
     out: Annotated[StrPath, Flag("The dataset folder to write.", "DIR")]
+    _: KW_ONLY
+    reading: ReadingOptions = ReadingOptions()
+    selection: QuerySelection = QuerySelection()
+    splitting: SplitOptions = SplitOptions()
+    rerun: RerunOptions = RerunOptions()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -147,14 +153,18 @@ class ConvertOptions(RerunOptions, SplitOptions, QuerySelection, ReadingOptions)
 
     @cached_property
     def source_specs(self) -> list[SourceSpec]:
-        return [self._spec(source, self.format) for source in as_list_of(self.sources)]
+        return [self._spec(source, self.reading.format) for source in as_list_of(self.sources)]
 
     @cached_property
     def catalogue_specs(self) -> list[SourceSpec]:
-        return [self._spec(path, None) for path in as_list_of(self.tools)]
+        return [self._spec(path, None) for path in as_list_of(self.reading.tools)]
 
     def _spec(self, source: SourceArgument, format: str | None) -> SourceSpec:
-        fields: dict[str, Any] = {"format": format, "column": as_list_of(self.column), "license": self.license}
+        fields: dict[str, Any] = {
+            "format": format,
+            "column": as_list_of(self.reading.column),
+            "license": self.reading.license,
+        }
         fields |= source if isinstance(source, Mapping) else {"path": source}
         if isinstance(fields.get("path"), os.PathLike):
             fields["path"] = os.fspath(fields["path"])

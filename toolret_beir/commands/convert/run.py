@@ -48,7 +48,7 @@ from toolret_beir.dataset.storage import (
 )
 from toolret_beir.dataset.transaction import Transaction, check_replaceable, is_empty_or_absent, recover, transaction
 from toolret_beir.models.embedding.embedder import Embedder
-from toolret_beir.models.options import DEFAULT_MODEL, EndpointOptions, ModelOptions
+from toolret_beir.models.options import DEFAULT_MODEL, ModelOptions
 from toolret_beir.splits import LabelledQuery, SplitRule
 from toolret_beir.splits.earlier import EarlierDataset
 from toolret_beir.splits.held_out import HeldOut
@@ -70,7 +70,7 @@ def convert(options: ConvertOptions) -> ConvertResult:
     with _collector_paused(), transaction(out) as change:
         previous = _check_destination(out, options)  # Again: another run may have written before the lock was free.
         change.replaces += _replaced_files(previous)
-        change.backs_up_edits = options.replace
+        change.backs_up_edits = options.rerun.replace
         remembered, held_out = recall(options, previous)
         settings = settle(options, remembered)
         splitter = Splitter(options, settings, previous)
@@ -113,14 +113,14 @@ def convert(options: ConvertOptions) -> ConvertResult:
 def _open_earlier(
     out: Path, previous: Manifest | None, held_out: HeldOut, settings: ConversionSettings, options: ConvertOptions
 ) -> EarlierDataset:
-    if not options.replace:
+    if not options.rerun.replace:
         remedy = (
             f"To keep the edit, copy the folder with `convert {out} --out NEW_DIR`. To go on without it, add "
             "--replace, which backs the file up."
         )
         check_replaceable(out, _replaced_files(previous), remedy)
-    earlier = EarlierDataset(out, previous, held_out, settings, fresh=options.fresh_splits)
-    if earlier.is_damaged and not options.replace:
+    earlier = EarlierDataset(out, previous, held_out, settings, fresh=options.rerun.fresh_splits)
+    if earlier.is_damaged and not options.rerun.replace:
         raise ToolretError(
             f"A file of {out} is damaged or missing, as `inspect` shows. Restore it, or add --replace to make the "
             "folder anew from these sources."
@@ -135,10 +135,10 @@ def _read(options: ConvertOptions, settings: ConversionSettings, earlier: Earlie
         ignored_tools=settings.ignore_tool,
         own_splits=settings.source_splits,
         split_column=SplitRule.recorded_in(settings).column,
-        remembered_columns=set(settings.column).difference(as_list_of(options.column)),
+        remembered_columns=set(settings.column).difference(as_list_of(options.reading.column)),
     )
-    keeps_catalogues = "tools" not in as_list_of(options.forget)
-    carrier = Carrier(earlier, settings, options.add, options.replace, keeps_catalogues)
+    keeps_catalogues = "tools" not in as_list_of(options.rerun.forget)
+    carrier = Carrier(earlier, settings, options.rerun.add, options.rerun.replace, keeps_catalogues)
     return read_sources(*source_specs(options, settings), rules, carrier)
 
 
@@ -157,14 +157,14 @@ def _thin_out(
         return any(builder.sources[part.source].is_carried for part in query.parts)
 
     def was_kept(query: LabelledQuery) -> bool:
-        return query in earlier and (options.add or not options.fresh_splits)
+        return query in earlier and (options.rerun.add or not options.rerun.fresh_splits)
 
     if settings.max_per_tool is not None:
         builder.remove(over_the_cap(builder.merged.values(), settings.max_per_tool, was_kept))
     if settings.sample is not None:
         # What is carried over has no file to be read from again.
         read = {query_id: query for query_id, query in builder.merged.items() if not is_carried(query)}
-        model = options.sample_model or settings.sample_model or DEFAULT_MODEL
+        model = options.selection.sample_model or settings.sample_model or DEFAULT_MODEL
         builder.remove(_not_sampled(read, settings.sample, model, options))
 
 
@@ -209,7 +209,7 @@ def _not_sampled(requests: Mapping[str, Request], size: int, model: str, options
         log.warning("--sample %d keeps every query: the sources give only %d.", size, len(requests))
         return {}
     queries = [Query(id=query_id, text=encodable(requests[query_id].text)) for query_id in sorted(requests)]
-    running = ModelOptions(cache_dir=options.cache_dir, **options.values_of(EndpointOptions))
+    running = ModelOptions(cache_dir=options.selection.cache_dir, server=options.selection.server)
     with Embedder(model, running, texts=len(queries)) as embedder:
         kept = set(diverse_sample(embedder.embed_queries(queries), size))
     skip = Skip("not_sampled", f"it is not among the {size} queries of --sample")

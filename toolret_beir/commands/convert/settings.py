@@ -1,11 +1,11 @@
 """The settings of a conversion: the options that were given, over those that the folder remembers."""
 
 import shlex
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import structs
 
 from toolret_beir.commands.convert.options import ConvertOptions, SplitOptions
 from toolret_beir.converters.opening import open_dataset
@@ -38,18 +38,22 @@ def recall(options: ConvertOptions, previous: Manifest | None) -> tuple[Conversi
 
 def settle(options: ConvertOptions, remembered: ConversionSettings) -> ConversionSettings:
     """`exclude` holds only what is remembered, until `exclusions` has read the datasets that were given."""
-    forgotten = {name.replace("-", "_") for name in as_list_of(options.forget)}
+    forgotten = {name.replace("-", "_") for name in as_list_of(options.rerun.forget)}
     stored: dict[str, Any] = msgspec.to_builtins(remembered)
     kept = {name: value for name, value in stored.items() if name not in forgotten}
-    given = {name: getattr(options, name) for name in ConversionSettings.__struct_fields__ if name not in _LISTS}
-    given = {name: value for name, value in given.items() if value is not None}
+    given = {name: value for name, value in options.flat().items() if name in ConversionSettings.__struct_fields__}
+    given = {name: value for name, value in given.items() if value is not None and name not in _LISTS}
     settings = msgspec.structs.replace(msgspec.convert(kept, ConversionSettings), **given)
-    settings.splits = options.shares if options.splits is not None else kept.get("splits") or options.shares
-    settings.ignore_tool = list(dict.fromkeys([*settings.ignore_tool, *as_list_of(options.ignore_tool)]))
-    columns = [*settings.column, *as_list_of(options.column)]
+    settings.splits = (
+        options.splitting.shares
+        if options.splitting.splits is not None
+        else kept.get("splits") or options.splitting.shares
+    )
+    settings.ignore_tool = list(dict.fromkeys([*settings.ignore_tool, *as_list_of(options.reading.ignore_tool)]))
+    columns = [*settings.column, *as_list_of(options.reading.column)]
     settings.column = list({column_name(pair.partition("=")[0]): pair for pair in columns}.values())
     settings.sample_model = portable_name(settings.sample_model or DEFAULT_MODEL) if settings.sample else None
-    if options.endpoint and settings.sample is None:
+    if options.selection.server.endpoint and settings.sample is None:
         raise UsageError("--endpoint serves the model of --sample. Add --sample N, or leave it out.")
     _say_what_is_remembered(options, settings)
     return settings
@@ -57,7 +61,7 @@ def settle(options: ConvertOptions, remembered: ConversionSettings) -> Conversio
 
 def source_specs(options: ConvertOptions, settings: ConversionSettings) -> tuple[list[SourceSpec], list[SourceSpec]]:
     """The sources and the catalogues, read as the settings say."""
-    settled = replace(options, format=settings.format, column=settings.column, license=settings.license)
+    settled = options.changed(format=settings.format, column=settings.column, license=settings.license)
     for spec, given in zip(settled.source_specs, options.source_specs, strict=True):
         if not Path(spec.path).expanduser().exists():
             spec.license = given.license  # What was said of the user's files says nothing of a repo on the Hub.
@@ -66,7 +70,7 @@ def source_specs(options: ConvertOptions, settings: ConversionSettings) -> tuple
 
 def exclusions(options: ConvertOptions, settings: ConversionSettings, stored: list[ExcludedSet]) -> list[ExcludedSet]:
     """The datasets that were given and those that are remembered, which `settings` then lists."""
-    given = list(map(_read_excluded, as_list_of(options.exclude)))
+    given = list(map(_read_excluded, as_list_of(options.selection.exclude)))
     by_fingerprint = {one.fingerprint: one for one in stored}
     kept = []
     for record in settings.exclude:
@@ -102,22 +106,25 @@ def _read_excluded(reference: StrPath) -> ExcludedSet:
 
 def _remembered(folder: Path, manifest: Manifest) -> ConversionSettings:
     """A folder from before `held-out.json` has `--format`, `--column` and `--license` only in its sources' records."""
-    own = [source for source in manifest.sources if not source.hub and not source.known_as]
-    if (folder / HELD_OUT).is_file() or not own:
+    own = [source for source in manifest.sources if not (source.hub or source.known_as or source.options.tools)]
+    if (folder / HELD_OUT).is_file():
         return manifest.settings
-    recorded = [source.options | {"license": source.license} for source in own if not source.options.get("tools")]
-    shared = {
-        name: recorded[0][name]
-        for name in ("format", "column", "license")
-        if recorded and all(options.get(name) and options[name] == recorded[0][name] for options in recorded)
-    }
-    return msgspec.structs.replace(manifest.settings, **shared)
+
+    def shared(values: list[Any]) -> Any:
+        return values[0] if values and values.count(values[0]) == len(values) else None
+
+    return structs.replace(
+        manifest.settings,
+        format=shared([source.options.format for source in own]),
+        column=shared([source.options.column for source in own]) or [],
+        license=shared([source.license for source in own]),
+    )
 
 
 def _say_what_is_remembered(options: ConvertOptions, settings: ConversionSettings) -> None:
     flags = []
     for name, value in msgspec.to_builtins(settings).items():
-        key, given = name.replace("_", "-"), getattr(options, name)
+        key, given = name.replace("_", "-"), options.flat()[name]
         if name == "exclude":
             flags += [f"--exclude {shlex.quote(record['name'])}" for record in value if not given]
         elif name in _LISTS:

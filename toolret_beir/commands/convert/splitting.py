@@ -21,7 +21,7 @@ class Splitter:
     def __init__(self, options: ConvertOptions, settings: ConversionSettings, previous: Manifest | None) -> None:
         self._options, self._may_leak = options, False
         self.rule = self._recorded = SplitRule.recorded_in(settings)
-        if previous and previous.counts.splits and not options.fresh_splits:
+        if previous and previous.counts.splits and not options.rerun.fresh_splits:
             self._recorded = SplitRule.recorded_in(previous.settings)
             remedy = "Add --fresh-splits, or choose another --out."
             if self.rule.by != self._recorded.by:
@@ -29,8 +29,11 @@ class Splitter:
                 raise UsageError(f"{options.out} keeps its splits, which were {how}. {remedy}")
             if not settings.source_splits and previous.settings.source_splits:
                 raise UsageError(f"{options.out} keeps its splits, which may be the sources' own. {remedy}")
-        if options.split_by and is_a_time(options.split_by):
-            log.warning("Each %s is a group of its own. To hold out the latest, use --split-by time.", options.split_by)
+        if options.splitting.split_by and is_a_time(options.splitting.split_by):
+            log.warning(
+                "Each %s is a group of its own. To hold out the latest, use --split-by time.",
+                options.splitting.split_by,
+            )
 
     def split(self, builder: DatasetBuilder, earlier: EarlierDataset) -> None:
         queries = builder.merged.values()
@@ -84,7 +87,7 @@ class Splitter:
             )
 
     def _warn_of_own_splits(self, builder: DatasetBuilder, count: int) -> None:
-        given = {"--splits": self._options.splits, "--split-by": self._options.split_by}
+        given = {"--splits": self._options.splitting.splits, "--split-by": self._options.splitting.split_by}
         flags = " and ".join(flag for flag, value in given.items() if value is not None)
         own = {query.split: None for query in builder.merged.values() if query.split}
         if flags and own and not (len(own) == 1 and own.keys() == self.rule.shares.keys()):
@@ -114,7 +117,7 @@ class Splitter:
             how = "Add --column time=YOURS" if by == "time" else "Name a column, or a path such as metadata.user"
             remedy = f"{how}. Columns found: {', '.join(list(columns)[:30])}."
         if lacking == len(queries):
-            if self._options.split_by is None:
+            if self._options.splitting.split_by is None:
                 leave = "to leave that, add --forget split-by --fresh-splits"
                 remedy = f"{self._options.out} was split by it; {leave}. {remedy}"
             raise ToolretError(f"--split-by {by}: no query has a {by!r}. {remedy}")

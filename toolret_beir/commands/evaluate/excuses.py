@@ -39,7 +39,9 @@ def _assess(misses: list[RankedQuery], dataset: Dataset, options: EvaluateOption
     tools, number = list(dataset.tools.values()), {tool_id: at for at, tool_id in enumerate(dataset.tools)}
     queries, texts = [miss.query for miss in misses], len(tools) + len(dataset.queries)
     # The miner's own model and view, so that the system under test is not its own judge.
-    with Embedder(DEFAULT_MODEL, ModelOptions(cache_dir=options.cache_dir), texts=texts, may_quantise=True) as embedder:
+    with Embedder(
+        DEFAULT_MODEL, ModelOptions(cache_dir=options.pipeline.running.cache_dir), texts=texts, may_quantise=True
+    ) as embedder:
         vectors = embedder.embed_tools([render_tool(tool, "compact") for tool in tools])
         query_vectors = embedder.embed_queries(queries)
     comparer = ToolComparer(tools, vectors)

@@ -6,32 +6,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
-from toolret_beir.commands.shared_options import Instruction
+from toolret_beir.commands.shared_options import Instruction, Revision
 from toolret_beir.core.errors import UsageError
 from toolret_beir.core.files import StrPath
-from toolret_beir.core.options import Flag
-from toolret_beir.retrieval.options import FirstStageOptions, StageOptions
-
-
-@dataclass(frozen=True, kw_only=True)
-class SavedRunOptions(StageOptions):
-    TITLE = FirstStageOptions.TITLE
-
-    run: Annotated[StrPath | None, Flag("Use this TREC run as the first stage.", "FILE")] = None
-    save_run: Annotated[StrPath | None, Flag("Save the first stage as a TREC run.", "FILE")] = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.run and self.is_dense:
-            raise UsageError("--run stands in for the first stage. Leave out --retriever.")
-        if self.run and self.tokenizer not in (None, "default"):
-            raise UsageError("--tokenizer does not apply to a saved --run.")
+from toolret_beir.core.options import Flag, Options
+from toolret_beir.retrieval.options import PipelineOptions
 
 
 @dataclass(frozen=True)
-class EvaluateOptions(SavedRunOptions):
+class EvaluateOptions(Options):
     directory: Annotated[StrPath, Flag("A dataset folder, or USER/NAME on the Hub.", "DIR", argument=True)]
     _: KW_ONLY
+    revision: Revision = None
     split: Annotated[str | None, Flag("The split to score. Default: test, or the only one.", "NAME")] = None
     protocol: Annotated[
         str | None, Flag("Run and average as this source does, so that scores compare.", choices=("toolret", "mteb"))
@@ -42,10 +28,17 @@ class EvaluateOptions(SavedRunOptions):
     seed: Annotated[int, Flag("The seed of that sample.")] = 0
     out: Annotated[StrPath | None, Flag("Save the result, for compare.", "FILE")] = None
     html: Annotated[StrPath | None, Flag("Write a page that shows the mistakes.", "FILE")] = None
+    run: Annotated[StrPath | None, Flag("Use this TREC run as the first stage.", "FILE")] = None
+    save_run: Annotated[StrPath | None, Flag("Save the first stage as a TREC run.", "FILE")] = None
+    pipeline: PipelineOptions = PipelineOptions()
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.run and self.reranker is None and (self.view or self.instruction):
+        if self.run and self.pipeline.first.is_dense:
+            raise UsageError("--run stands in for the first stage. Leave out --retriever.")
+        if self.run and self.pipeline.first.tokenizer not in (None, "default"):
+            raise UsageError("--tokenizer does not apply to a saved --run.")
+        if self.run and self.pipeline.second.reranker is None and (self.pipeline.view or self.instruction):
             raise UsageError("With --run, only a --reranker reads --view or --instruction.")
         written = [Path(path).resolve() for path in (self.out, self.html, self.save_run) if path]
         if len(set(written)) < len(written):
@@ -62,4 +55,4 @@ class EvaluateOptions(SavedRunOptions):
     @property
     def depth(self) -> int:
         """How many tools the first stage must find for a query."""
-        return max(self.top_k, *self.ranks)
+        return max(self.pipeline.second.top_k, *self.ranks)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
+
 from toolret_beir.core.terminal import say, table
 from toolret_beir.core.wording import counted, percent
 from toolret_beir.retrieval.significance import caution
@@ -18,6 +20,19 @@ class PerQuery:
     tasks: list[str]
     categories: list[str]
     scores: dict[str, list[float]]
+
+
+class _Fusion(msgspec.Struct):
+    fuse: bool = False
+    weight: float | None = None
+
+
+class _Settings(msgspec.Struct):
+    """Those of a result's `settings` that are shown."""
+
+    top_k: int = 100
+    bm25_weight: float | None = None
+    reranker: _Fusion = msgspec.field(default_factory=_Fusion)
 
 
 @dataclass(frozen=True)
@@ -67,7 +82,7 @@ class EvaluateResult:
     @property
     def fused(self) -> bool:
         """Whether the reranker's scores were fused with the first stage's."""
-        return bool(self.settings.get("reranker", {}).get("fuse"))
+        return msgspec.convert(self.settings, _Settings).reranker.fuse
 
     @property
     def system(self) -> str:
@@ -96,11 +111,12 @@ def report(result: EvaluateResult) -> None:
         but_for = f", but for {', '.join(result.departures)}" if result.departures else ""
         score = f"{deepest[0]} {percent(result.protocol_mean[deepest[0]])}"
         say(f"By the {result.protocol} protocol{but_for}: {score}, the mean over {result.average}.")
-    if (weight := result.settings.get("bm25_weight")) is not None:
+    settings = msgspec.convert(result.settings, _Settings)
+    if (weight := settings.bm25_weight) is not None:
         say(f"BM25's share of the hybrid score, --bm25-weight: {weight:g}")
-    if (weight := result.settings.get("reranker", {}).get("weight")) is not None:
+    if (weight := settings.reranker.weight) is not None:
         say(f"The reranker's share of the fused score, --reranker-weight: {weight:g}")
-    say(f"First-stage recall@{result.settings['top_k']}, a reranker's ceiling: {percent(result.first_stage_recall)}")
+    say(f"First-stage recall@{settings.top_k}, a reranker's ceiling: {percent(result.first_stage_recall)}")
     if note := caution(deepest[0], result.metrics[deepest[0]], result.queries):
         say(note)
     if result.model_written:

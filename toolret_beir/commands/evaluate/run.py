@@ -3,6 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
+
 from toolret_beir.commands.evaluate.excuses import write_mistakes
 from toolret_beir.commands.evaluate.options import EvaluateOptions
 from toolret_beir.commands.evaluate.result import EvaluateResult, PerQuery
@@ -17,7 +19,7 @@ from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.outputs import check_output_file, starts_like
 from toolret_beir.pages import is_page
 from toolret_beir.retrieval.metrics import QueryGroups, score_queries
-from toolret_beir.retrieval.pipeline import Stages
+from toolret_beir.retrieval.pipeline import PipelinePlan
 from toolret_beir.retrieval.runs import Run, read_run, write_run
 from toolret_beir.retrieval.significance import interval
 
@@ -49,24 +51,30 @@ def evaluate(options: EvaluateOptions) -> EvaluateResult:
     query_ids = seeded_sample(to_score, options.sample, options.seed)
     if options.instruction:
         dataset.require_instructions(query_ids)
-    stages = Stages(options, dataset, protocol=options.protocol, instruction=options.instruction, to_score=qrels)
+    plan = PipelinePlan(dataset, options.pipeline, options.protocol, options.instruction)
     if options.split != "train":
-        _refuse_learned_queries(stages, split, to_score)
-    _note_shortcuts(options, stages)
-    run = _searched(options, stages, query_ids) if options.run is None else _saved(options, stages, query_ids)
+        _refuse_learned_queries(plan, split, to_score)
+    _note_shortcuts(options, plan)
+
+    if options.run is None:
+        with plan.open(to_score=qrels) as pipeline:
+            run = pipeline.first.run(plan.first_stage_queries(query_ids), options.depth, options.instruction)
+        run.settings.protocol, second = options.protocol, pipeline.second
+    else:
+        run, second = _saved_run(options, plan, query_ids), plan.second_stage()
     if options.save_run is not None:
         write_run(run, Path(options.save_run), dataset)
+    top_k, seed = options.pipeline.second.top_k, None if options.sample is None else options.seed
     found = {query_id: run.found(query_id) for query_id in query_ids}
     scores = first_scores = score_queries(qrels, found, options.ranks)
-    ceiling = score_queries(qrels, found, [options.top_k])[f"recall@{options.top_k}"]
-    seed = None if options.sample is None else options.seed
-    settings = run.settings | {"top_k": options.top_k, "sample": options.sample, "seed": seed}
-    instructed, reranker_name = run.settings.get("instruction"), None
-    if second := stages.second():
-        found, settings["reranker"] = second.run(run, stages.reranker_queries(query_ids)), second.settings
+    ceiling = score_queries(qrels, found, [top_k])[f"recall@{top_k}"]
+    settings = msgspec.to_builtins(run.settings) | {"top_k": top_k, "sample": options.sample, "seed": seed}
+    instructed = run.settings.instruction
+    if second:
+        found = second.run(run, plan.reranker_queries(query_ids))
         scores = score_queries(qrels, found, options.ranks)
+        settings["reranker"] = msgspec.to_builtins(second.settings())
         instructed = instructed or options.instruction
-        reranker_name = stages.reranker_name
 
     groups = QueryGroups.of([dataset.queries[query_id] for query_id in query_ids])
     rounded = {metric: [round(value, 6) for value in values] for metric, values in scores.items()}
@@ -76,11 +84,11 @@ def evaluate(options: EvaluateOptions) -> EvaluateResult:
         split=split,
         queries=len(query_ids),
         without_positive=len(qrels) - len(answerable),
-        view=run.settings.get("view"),
+        view=run.settings.view,
         instruction=instructed,
         instruction_fingerprint=dataset.fingerprint(instructions=True) if instructed else None,
-        retriever=run.settings["retriever"],
-        reranker=reranker_name,
+        retriever=run.settings.retriever,
+        reranker=plan.reranker_name,
         settings=settings,
         metrics=(means := groups.mean(scores, "queries")),
         task_mean=groups.mean(scores, "tasks"),
@@ -91,9 +99,9 @@ def evaluate(options: EvaluateOptions) -> EvaluateResult:
         per_query=PerQuery(query_ids, groups.tasks, groups.categories, rounded),
         categories=groups.mean_by_category(scores),
         protocol=options.protocol,
-        departures=stages.departures,
-        average=stages.protocol.average,
-        protocol_mean=groups.mean(scores, stages.protocol.average),
+        departures=plan.protocol.departures,
+        average=plan.protocol.rules.average,
+        protocol_mean=groups.mean(scores, plan.protocol.rules.average),
         intervals={metric: interval(mean, len(query_ids)) for metric, mean in means.items()},
         model_written=sum(dataset.queries[query_id].is_model_written for query_id in query_ids),
     )
@@ -116,9 +124,9 @@ def _without_model_written(dataset: Dataset, split: str, query_ids: list[str]) -
     return real
 
 
-def _refuse_learned_queries(stages: Stages, split: str, query_ids: list[str]) -> None:
-    dataset = stages.dataset
-    for model in stages.models:
+def _refuse_learned_queries(plan: PipelinePlan, split: str, query_ids: list[str]) -> None:
+    dataset = plan.dataset
+    for model in plan.models:
         if learned := [query_id for query_id in query_ids if model.has_learned(dataset.queries[query_id].text)]:
             remedy = "Train it again without them, or convert this data with --exclude and its training data."
             raise ToolretError(
@@ -128,26 +136,19 @@ def _refuse_learned_queries(stages: Stages, split: str, query_ids: list[str]) ->
             )
 
 
-def _note_shortcuts(options: EvaluateOptions, stages: Stages) -> None:
+def _note_shortcuts(options: EvaluateOptions, plan: PipelinePlan) -> None:
     if options.protocol and options.sample is not None:
-        stages.depart("--sample")
-    if options.protocol and options.reranker is not None:
-        stages.under_protocol(top_k=100)
+        plan.protocol.depart("--sample")
+    if options.protocol and plan.reranker is not None:
+        plan.protocol.settle(top_k=100)
 
 
-def _searched(options: EvaluateOptions, stages: Stages, query_ids: list[str]) -> Run:
-    with stages.first() as stage:
-        run = stage.run(stages.first_stage_queries(query_ids), options.depth, options.instruction)
-    run.settings["protocol"] = options.protocol
-    return run
-
-
-def _saved(options: EvaluateOptions, stages: Stages, query_ids: list[str]) -> Run:
-    run = read_run(Path(str(options.run)), stages.dataset, query_ids)
-    if (depth := run.settings.get("depth", options.depth)) < options.depth:
+def _saved_run(options: EvaluateOptions, plan: PipelinePlan, query_ids: list[str]) -> Run:
+    run = read_run(Path(str(options.run)), plan.dataset, query_ids)
+    if (depth := run.settings.depth or options.depth) < options.depth:
         raise ToolretError(f"{options.run} holds only {counted(depth, 'tool')} a query. Lower --top-k and --cutoffs.")
-    if options.protocol not in (None, run.settings.get("protocol")):
-        stages.depart("--run")
+    if options.protocol not in (None, run.settings.protocol):
+        plan.protocol.depart("--run")
     return run
 
 

@@ -50,10 +50,13 @@ def export(options: ExportOptions) -> ExportResult:
     trainable.require_queries()
     screened = (screen := Screen(hides_personal=False)).dataset(dataset)
     rows = TrainingRows(
-        screened, screened.renderer(as_recorded(options.view, record.settings)), width, options.instruction
+        screened,
+        screened.renderer(as_recorded(options.view, dataset.manifest.view_of(name))),
+        width,
+        options.instruction,
     )
-    if options.scores:
-        rows.score_field = "teacher_score" if record.settings.get("cross_encoder") else "score"
+    if options.scores and record.settings:
+        rows.score_field = "teacher_score" if record.settings.cross_encoder else "score"
     write = write_parquet if out.suffix == ".parquet" else write_jsonl
     with replacing(out) as partial, track("Exporting", record.splits[split]) as advance:
         written = write(partial, rows.of(options.format, trainable.rows(counting(stored, advance))))

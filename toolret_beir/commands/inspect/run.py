@@ -17,7 +17,7 @@ from toolret_beir.dataset.checks import find_errors
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.outputs import check_output_file
 from toolret_beir.dataset.privacy import find_private_text
-from toolret_beir.dataset.storage import choose_set, read_folder
+from toolret_beir.dataset.storage import choose_set, read_folder, usable_set
 from toolret_beir.pages import is_page
 from toolret_beir.pages.samples import sample_queries
 
@@ -37,7 +37,7 @@ def inspect(options: InspectOptions) -> InspectResult:
     dataset = folder.as_dataset()
     if options.html is not None:
         check_output_file(options.html, is_page, dataset.manifest)
-    shown_set = choose_set(dataset, options.set) if options.set else _default_set(dataset)
+    shown_set = choose_set(dataset, options.set) if options.set else usable_set(dataset, None)
     shown_rows: dict[str, NegativeRow] = {}
     errors = [*find_errors(folder), *find_faulty_negatives(dataset, shown_set, shown_rows)]
     private = list(find_private_text(dataset))
@@ -70,11 +70,6 @@ def inspect(options: InspectOptions) -> InspectResult:
     if options.html is not None:
         write_dataset_page(Path(options.html), result, dataset, shown_rows)
     return result
-
-
-def _default_set(dataset: Dataset) -> str | None:
-    current = [name for name in dataset.manifest.negatives if name not in dataset.stale_sets()]
-    return "mined" if "mined" in current else next(iter(current), None)
 
 
 def _count_by_source(dataset: Dataset) -> dict[str, dict[str, int]]:

@@ -7,7 +7,7 @@ from typing import Annotated
 from toolret_beir.commands.shared_options import Directory
 from toolret_beir.core.errors import UsageError
 from toolret_beir.core.files import StrPath
-from toolret_beir.core.options import Flag
+from toolret_beir.core.options import Flag, Options
 from toolret_beir.models.options import (
     CacheDir,
     EndpointOptions,
@@ -17,7 +17,7 @@ from toolret_beir.models.prompt_files import PromptFile
 
 
 @dataclass(frozen=True)
-class InstructOptions(EndpointOptions):
+class InstructOptions(Options):
     directory: Directory
     _: KW_ONLY
     model: Annotated[StrPath, Flag("The model's name at the endpoint, or else a local chat model.", "MODEL")]
@@ -31,6 +31,7 @@ class InstructOptions(EndpointOptions):
     max_tokens: Annotated[int, Flag("The longest reply.", least=1)] = 200
     trust_remote_code: TrustRemoteCode = False
     cache_dir: CacheDir = None
+    server: EndpointOptions = EndpointOptions()
 
     def __post_init__(self) -> None:
         super().__post_init__()

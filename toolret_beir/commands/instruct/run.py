@@ -41,7 +41,9 @@ def instruct(options: InstructOptions) -> InstructResult:
     jobs, prompt = lacking[: options.limit], options.read_prompt()
     example_prompt = jobs[0].messages(prompt) if jobs else []
     words = sum(job.wanted * len(message["content"].split()) for job in jobs for message in job.messages(prompt))
-    writer = open_writer(options.model, options, Decoding(options.max_tokens, TEMPERATURE), options.trust_remote_code)
+    writer = open_writer(
+        options.model, options.server, Decoding(options.max_tokens, TEMPERATURE), options.trust_remote_code
+    )
 
     stale: list[str] = []
     with closing(CachedWriter(writer, options.cache_dir, ATTEMPTS)) as cached:

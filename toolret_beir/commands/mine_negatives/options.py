@@ -1,15 +1,15 @@
 """The options of `mine_negatives`."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Annotated
 
 from toolret_beir.commands.shared_options import Bm25Tokenizer, Directory, Instruction, ModelView
 from toolret_beir.core.errors import UsageError
 from toolret_beir.core.files import StrPath
-from toolret_beir.core.options import Flag
+from toolret_beir.core.options import Flag, Options
 from toolret_beir.core.records import is_plain_name
-from toolret_beir.dataset.manifest import GIVEN_SET
+from toolret_beir.dataset.manifest import GIVEN_SET, MINED_SET
 from toolret_beir.miners.rules import MiningRules
 from toolret_beir.models.options import DEFAULT_MODEL, EndpointOptions, ModelOptions
 from toolret_beir.models.prompt_files import PromptFile
@@ -19,15 +19,13 @@ _NEED_A_JUDGE = ("judge_endpoint", "judge_api_key_env", "judge_prompt", "dry_run
 
 
 @dataclass(frozen=True, kw_only=True)
-class JudgeOptions(EndpointOptions):
+class JudgeOptions(Options):
     TITLE = "Judging with a language model"
 
     judge: Annotated[
-        StrPath | None, Flag("Have this model, local or at the endpoint, decide the doubtful candidates.", "MODEL")
+        StrPath | None, Flag("Have this model, local or at --judge-endpoint, decide the doubtful candidates.", "MODEL")
     ] = None
-    judge_endpoint: Annotated[
-        str | None, Flag("The judge's server. Default: --endpoint, which then does not embed.", "URL")
-    ] = None
+    judge_endpoint: Annotated[str | None, Flag("The judge's server. Default: the judge runs here.", "URL")] = None
     judge_api_key_env: Annotated[
         str | None, Flag("The variable with the judge's key. Default: that of --api-key-env.", "NAME")
     ] = None
@@ -41,46 +39,43 @@ class JudgeOptions(EndpointOptions):
         super().__post_init__()
         if self.judge is not None:
             # Each checks itself, so a mistake shows before any work.
-            self.read_judge_prompt()
-            self.judge_server()
+            self.read_prompt()
+            self.server(EndpointOptions())
         elif needless := next((name for name in _NEED_A_JUDGE if getattr(self, name)), None):
             raise UsageError(f"--{self.declared()[needless].key} needs --judge MODEL.")
 
-    def judge_server(self) -> EndpointOptions:
-        return EndpointOptions(
-            endpoint=self.judge_endpoint or self.endpoint,
-            api_key_env=self.judge_api_key_env or self.api_key_env,
-            concurrency=self.concurrency,
+    def server(self, embedders: EndpointOptions) -> EndpointOptions:
+        return replace(
+            embedders, endpoint=self.judge_endpoint, api_key_env=self.judge_api_key_env or embedders.api_key_env
         )
 
-    def read_judge_prompt(self) -> PromptFile:
+    def read_prompt(self) -> PromptFile:
         return PromptFile("judge", self.judge_prompt, query="", tools=[""], candidate="")
 
 
 @dataclass(frozen=True)
-class MineOptions(JudgeOptions, ModelOptions, MiningRules):
+class MineOptions(Options):
     directory: Directory
     _: KW_ONLY
     model: Annotated[StrPath, Flag("A sentence-transformers model: a Hub name or a folder.", "MODEL")] = DEFAULT_MODEL
     split: Annotated[str | Sequence[str], Flag("Mine only this split. Default: all.", "NAME", repeatable=True)] = ()
-    set: Annotated[str, Flag("The name to store the negatives under.", "NAME")] = "mined"
+    set: Annotated[str, Flag("The name to store the negatives under.", "NAME")] = MINED_SET
     view: ModelView = None
     instruction: Instruction = False
     tokenizer: Bm25Tokenizer = "default"
     cross_encoder: Annotated[
         StrPath | None, Flag("Score with this model too, and reject what it prefers to the best positive.", "MODEL")
     ] = None
+    rules: MiningRules = MiningRules()
+    running: ModelOptions = ModelOptions()
+    judging: JudgeOptions = JudgeOptions()
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not is_plain_name(self.set) or self.set == GIVEN_SET:
             raise UsageError(f"--set takes letters, digits and underscores, and not 'given'; {self.set!r} will not do.")
-        if self.max_teacher_score is not None and self.cross_encoder is None:
+        if self.rules.max_teacher_score is not None and self.cross_encoder is None:
             raise UsageError("--max-teacher-score needs --cross-encoder.")
-        if self.judge is not None and not self.twins:
+        if self.judging.judge is not None and not self.rules.twins:
             raise UsageError("--judge decides what the filter doubts, and --no-twins turns that off. Leave one out.")
         require_tokenizer(self.tokenizer)
-
-    @property
-    def embeds_on_a_server(self) -> bool:
-        return self.endpoint is not None and (self.judge is None or self.judge_endpoint is not None)

@@ -6,20 +6,19 @@ from contextlib import closing, contextmanager
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from toolret_beir.commands.mine_negatives.options import MineOptions
 from toolret_beir.commands.mine_negatives.result import MineResult
 from toolret_beir.core.errors import ToolretError, UsageError
-from toolret_beir.core.files import as_list_of, write_json, write_jsonl
+from toolret_beir.core.files import as_list_of, write_jsonl
 from toolret_beir.core.options import takes
 from toolret_beir.core.progress import log, track
 from toolret_beir.core.records import NegativeRow, Query, Tool, split_precedence
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.checks import read_own_folder
-from toolret_beir.dataset.manifest import MANIFEST, Manifest, SetRecord, read_manifest
+from toolret_beir.dataset.manifest import MANIFEST, Manifest, MiningSettings, SetRecord, read_manifest, write_manifest
 from toolret_beir.dataset.storage import negatives_files, negatives_path
 from toolret_beir.dataset.transaction import check_replaceable, transaction
 from toolret_beir.dataset.views import render_tool, view_record
@@ -28,7 +27,6 @@ from toolret_beir.miners.filtering.filter import FILTER_VERSION, FalseNegativeFi
 from toolret_beir.miners.filtering.weights import shipped_weights
 from toolret_beir.miners.judge import Judge
 from toolret_beir.miners.mining import Filter, Miner, PairScorer, Reviewers, no_filter
-from toolret_beir.miners.rules import MiningRules
 from toolret_beir.miners.selection import REASONS, SUSPECT_REASONS
 from toolret_beir.models.cached_writer import CachedWriter
 from toolret_beir.models.embedding.embedder import Embedder
@@ -64,27 +62,31 @@ def mine_negatives(options: MineOptions) -> MineResult:
     if options.instruction:
         dataset.require_instructions(query_ids)
     queries, tools = [dataset.queries[i] for i in query_ids], [dataset.tools[i] for i in sorted(dataset.tools)]
-    teacher = None if options.cross_encoder is None else find_model(options.cross_encoder, options.trust_remote_code)
+    teacher = (
+        None if options.cross_encoder is None else find_model(options.cross_encoder, options.running.trust_remote_code)
+    )
     counts = {split: len(ids) for split, ids in splits.items()}
 
     with _open_judge(options, queries, tools) as judge:
-        with Embedder(options.model, options, texts=len(tools) + len(dataset.queries), may_quantise=True) as embedder:
-            view = choose_view(options.view, embedder.model, "compact", dataset.manifest.settings_of(options.set))
+        with Embedder(
+            options.model, options.running, texts=len(tools) + len(dataset.queries), may_quantise=True
+        ) as embedder:
+            view = choose_view(options.view, embedder.model, "compact", dataset.manifest.view_of(options.set))
             record = SetRecord(
                 fingerprint=dataset.fingerprint(instructions=options.instruction),
                 settings=_recorded_settings(options, view, teacher),
                 model=embedder.record(),
                 judge=judge.record() if judge else None,
             )
-            if not options.dry_run:
+            if not options.judging.dry_run:
                 _files_to_replace(Path(options.directory), dataset.manifest, options.set, record, splits)
             ranker, false_negatives = _ranker_and_filter(options, embedder, queries, tools, view)
         scorer = _pair_scorer(teacher, options, queries, tools, view) if teacher else None
         reviewers = Reviewers(false_negatives, judge, scorer)
-        miner = Miner(dataset, [tool.id for tool in tools], query_ids, ranker, options, reviewers)
+        miner = Miner(dataset, [tool.id for tool in tools], query_ids, ranker, options.rules, reviewers)
         with track("Choosing negatives", sum(counts.values())) as advance:
             rows = {split: miner.mine(split, advance) for split in counts}
-            if options.dry_run:
+            if options.judging.dry_run:
                 deque(chain.from_iterable(rows.values()), maxlen=0)
             else:
                 _store(rows, miner, Path(options.directory), options.set, record)
@@ -97,7 +99,7 @@ def mine_negatives(options: MineOptions) -> MineResult:
         log.warning(
             "%s fewer than %s, such as %s: the corpus has no more that pass the rules.%s",
             counted(len(stats.short), "query has|queries have"),
-            counted(options.num_negatives, "negative"),
+            counted(options.rules.num_negatives, "negative"),
             dataset.name_of(next(iter(stats.short))),
             " A higher --max-risk lets more through." if stats.rejected["may_serve"] else "",
         )
@@ -114,24 +116,27 @@ def mine_negatives(options: MineOptions) -> MineResult:
         scores={"positives": _spread(stats.positive_scores), "negatives": _spread(stats.negative_scores)},
         embedded=embedder.embedded,
         cached=embedder.cached,
-        max_risk=options.max_risk if options.twins else None,
+        max_risk=options.rules.max_risk if options.rules.twins else None,
         suspects=sum(stats.rejected[reason] for reason in SUSPECT_REASONS),
         likely_suspects=stats.likely_suspects,
         judge=judge.report() if judge else None,
-        dry_run=options.dry_run,
+        dry_run=options.judging.dry_run,
     )
 
 
 @contextmanager
 def _open_judge(options: MineOptions, queries: list[Query], tools: list[Tool]) -> Iterator[Judge | None]:
-    if options.judge is None:
+    if options.judging.judge is None:
         yield None
         return
     writer = open_writer(
-        options.judge, options.judge_server(), Decoding(options.max_tokens, temperature=0), options.trust_remote_code
+        options.judging.judge,
+        options.judging.server(options.running.server),
+        Decoding(options.judging.max_tokens, temperature=0),
+        options.running.trust_remote_code,
     )
-    with closing(CachedWriter(writer, options.cache_dir)) as cached:
-        yield Judge(cached, options.read_judge_prompt(), queries, tools, options.dry_run)
+    with closing(CachedWriter(writer, options.running.cache_dir)) as cached:
+        yield Judge(cached, options.judging.read_prompt(), queries, tools, options.judging.dry_run)
 
 
 def _ranker_and_filter(
@@ -143,35 +148,36 @@ def _ranker_and_filter(
         index = LexicalIndex(texts, options.tokenizer)
         return LexicalRanker(index, [query.model_input(options.instruction) for query in queries])
 
-    if options.candidates == "bm25" and not options.twins:
+    if options.rules.candidates == "bm25" and not options.rules.twins:
         return lexical(), no_filter
     dense = DenseRanker(embedder.embed_tools(texts), embedder.embed_queries(queries, options.instruction))
     ranker: Ranker = dense
-    if options.candidates != "dense":
-        ranker = lexical() if options.candidates == "bm25" else HybridRanker(dense, lexical())
-    if not options.twins:
+    if options.rules.candidates != "dense":
+        ranker = lexical() if options.rules.candidates == "bm25" else HybridRanker(dense, lexical())
+    if not options.rules.twins:
         return ranker, no_filter
     comparer = ToolComparer(tools, dense.tools)
     return ranker, FalseNegativeFilter(comparer, [query.text for query in queries], dense.queries, shipped_weights())
 
 
-def _recorded_settings(options: MineOptions, view: str, teacher: ModelFiles | None) -> dict[str, Any]:
-    return options.values_of(MiningRules) | {
-        "filter_version": FILTER_VERSION if options.twins else None,
-        **view_record(view),
-        "instruction": options.instruction,
-        "max_length": options.max_length,
-        "tokenizer": None if options.candidates == "dense" else tokenizer_name(options.tokenizer),
-        "cross_encoder": teacher and teacher.name,
-        "trust_remote_code": options.trust_remote_code,
-    }
+def _recorded_settings(options: MineOptions, view: str, teacher: ModelFiles | None) -> MiningSettings:
+    return MiningSettings(
+        **options.rules.flat(),
+        **view_record(view)._asdict(),
+        filter_version=FILTER_VERSION if options.rules.twins else None,
+        instruction=options.instruction,
+        max_length=options.running.max_length,
+        tokenizer=None if options.rules.candidates == "dense" else tokenizer_name(options.tokenizer),
+        cross_encoder=teacher.name if teacher else None,
+        trust_remote_code=options.running.trust_remote_code,
+    )
 
 
 def _pair_scorer(
     model: ModelFiles, options: MineOptions, queries: list[Query], tools: list[Tool], embedder_view: str
 ) -> PairScorer:
     view = choose_view(options.view, model, embedder_view)
-    reranker = pointwise_reranker(model, options.max_length)
+    reranker = pointwise_reranker(model, options.running.max_length)
     tool_text = cache(lambda tool: render_tool(tools[tool], view))
     return lambda query, found: reranker.score(
         queries[query].model_input(options.instruction), [*map(tool_text, found)]
@@ -196,7 +202,7 @@ def _store(rows: dict[str, Iterator[NegativeRow]], miner: Miner, folder: Path, n
             record.add_other_splits(earlier)
         record.splits = dict(sorted(record.splits.items(), key=lambda item: split_precedence(item[0])))
         manifest.negatives[name] = record
-        write_json(change.staging / MANIFEST, manifest)
+        write_manifest(change.staging, manifest)
 
 
 def _files_to_replace(

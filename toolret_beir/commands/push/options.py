@@ -74,12 +74,14 @@ class PublishedContents(Options):
 
 
 @dataclass(frozen=True)
-class PushOptions(PublishedContents, Destination):
+class PushOptions(Options):
     directory: Directory
     repo: Annotated[str, Flag("The dataset repo on the Hub.", "USER/NAME", argument=True)]
     _: KW_ONLY
     dry_run: Annotated[bool, Flag("Check and lay out the files, but contact no host.")] = False
     stage_dir: Annotated[StrPath | None, Flag("Keep the files that go up in this folder.", "DIR")] = None
+    destination: Destination = Destination()
+    contents: PublishedContents = PublishedContents()
 
     def __post_init__(self) -> None:
         check_repo_name(self.repo)

@@ -1,14 +1,16 @@
 """The recipe in a card, which rebuilds the dataset."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 import tomli_w
+from msgspec import structs
 
 from toolret_beir.commands.push.metadata import extra_fields
 from toolret_beir.commands.push.staging import Layout
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.dataset.manifest import MANIFEST, Manifest, SetRecord, SourceRecord
+from toolret_beir.dataset.manifest import MANIFEST, EmbedderRecord, Manifest, MiningSettings, SourceRecord
 from toolret_beir.dataset.views import as_recorded
 from toolret_beir.hub.names import HUB_PREFIX
 
@@ -17,14 +19,17 @@ def rebuilding_recipe(layout: Layout, repo_id: str) -> str:
     manifest = layout.dataset.manifest
     recipe: dict[str, Any] = {
         "sources": [
-            _table({"name": source.name, "path": _address(source), "license": source.license} | source.options)
+            _table(
+                {"name": source.name, "path": _address(source), "license": source.license}
+                | msgspec.to_builtins(source.options)
+            )
             for source in manifest.sources
-            if not source.options.get("tools")
+            if not source.options.tools
         ],
         "convert": {"out": repo_id.split("/")[-1]} | _convert_settings(manifest),
     }
-    if (mined := manifest.negatives.get(layout.set or "")) and mined.settings:
-        recipe["mine-negatives"] = _mining_table(mined, layout)
+    if (mined := manifest.negatives.get(layout.set or "")) and mined.settings and mined.model:
+        recipe["mine-negatives"] = _mining_table(mined.settings, mined.model, mined.splits, layout)
     renames = [f"{old}={new}" for old, new in layout.renames.items()]
     lists: dict[str, Any] = {"rename_split": renames or None, "keep_metadata": extra_fields(layout.dataset) or None}
     lists["keys"] = "redact" if "redacted_records" in manifest.changes else None
@@ -42,20 +47,25 @@ def _convert_settings(manifest: Manifest) -> dict[str, Any]:
     if not all(source.license for source in manifest.sources):
         settings["license"] = None
     settings["exclude"] = list(dict.fromkeys(record.name for record in manifest.settings.exclude)) or None
-    if catalogues := [source for source in manifest.sources if source.options.get("tools")]:
+    if catalogues := [source for source in manifest.sources if source.options.tools]:
         settings["tools"] = list(map(_address, catalogues))
-        settings["column"] = catalogues[0].options.get("column", [])
+        settings["column"] = catalogues[0].options.column
     return _table(settings)
 
 
-def _mining_table(mined: SetRecord, layout: Layout) -> dict[str, Any]:
-    model = "@".join(filter(None, (mined.model["name"], mined.model.get("revision"))))
+def _mining_table(
+    settings: MiningSettings, model: EmbedderRecord, splits: Iterable[str], layout: Layout
+) -> dict[str, Any]:
     old_names = {new: old for old, new in layout.renames.items()}
-    splits = [old_names.get(split, split) for split in mined.splits]
-    prompts = {key: mined.model[key] or None for key in ("query_prompt", "document_prompt")}
-    settings = {key: value for key, value in mined.settings.items() if not key.endswith("_version")}
-    settings["view"] = as_recorded(settings["view"], mined.settings)
-    return _table({"model": model, "set": layout.set, "split": splits} | prompts | settings)
+    chosen = {
+        "model": "@".join(filter(None, (model.name, model.revision))),
+        "set": layout.set,
+        "split": [old_names.get(split, split) for split in splits],
+        "query_prompt": model.query_prompt or None,
+        "document_prompt": model.document_prompt or None,
+    }
+    view = as_recorded(settings.view, layout.dataset.manifest.view_of(layout.set))
+    return _table(chosen | structs.asdict(structs.replace(settings, view=view, view_version=None, filter_version=None)))
 
 
 def _table(options: dict[str, Any]) -> dict[str, Any]:

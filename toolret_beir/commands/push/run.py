@@ -45,30 +45,32 @@ def push(options: PushOptions) -> PushResult:
     """
     stage_dir = None if options.stage_dir is None else _check_stage_dir(Path(options.stage_dir))
     dataset = read_own_folder(options.directory)
-    negatives = choose_set(dataset, options.set) if options.negatives else None
+    negatives = choose_set(dataset, options.contents.set) if options.contents.negatives else None
     if negatives:
         _check_negatives(dataset, negatives)
-    _check_splits(dataset, options.renames)
-    withheld = withhold_metadata(dataset, as_list_of(options.keep_metadata))
-    screen = Screen(hides_keys=options.keys == "redact", hides_personal=options.personal_data == "mask")
+    _check_splits(dataset, options.contents.renames)
+    withheld = withhold_metadata(dataset, as_list_of(options.contents.keep_metadata))
+    screen = Screen(
+        hides_keys=options.contents.keys == "redact", hides_personal=options.contents.personal_data == "mask"
+    )
     screened = screen.dataset(dataset)
     _handle_keys(screen, screened, options)
     remote = Remote(options.repo)
     with remote.explained():
-        head = None if options.dry_run else check_destination(remote, options)
-    is_public = not (options.private or (head is not None and head.private))
+        head = None if options.dry_run else check_destination(remote, options.destination)
+    is_public = not (options.destination.private or (head is not None and head.private))
     _handle_personal_data(screen, screened, options, is_public)
     if is_public:
         _check_rights(dataset, options)
 
     with tempfile.TemporaryDirectory(prefix="toolret-beir-") as temporary:
         folder = Path(temporary)
-        view = as_recorded(options.view, dataset.manifest.settings_of(negatives))
-        layout = stage(dataset, screened, folder, view, negatives, options.renames)
+        view = as_recorded(options.contents.view, dataset.manifest.view_of(negatives))
+        layout = stage(dataset, screened, folder, view, negatives, options.contents.renames)
         (folder / CARD).write_text(write_card(layout, options.repo), encoding="utf-8", newline="\n")
         write_inventory(folder)
         with remote.explained():
-            upload = Upload(remote, folder, options)
+            upload = Upload(remote, folder, options.destination)
             commit = None if options.dry_run else upload.run(partial(write_card, layout, options.repo))
         files = files_under(folder)
         size = sum((folder / path).stat().st_size for path in files)
@@ -97,7 +99,7 @@ def push(options: PushOptions) -> PushResult:
 
 
 def _check_rights(dataset: Dataset, options: PushOptions) -> None:
-    if options.confirm_rights or not (concerns := rights_concerns(dataset.manifest.sources)):
+    if options.contents.confirm_rights or not (concerns := rights_concerns(dataset.manifest.sources)):
         return
     message = (
         f"{'; '.join(concerns)}. To publish this, pass --confirm-rights, which states that you may; or pass --private. "
@@ -124,12 +126,12 @@ def _check_splits(dataset: Dataset, renames: dict[str, str]) -> None:
 
 
 def _handle_keys(screen: Screen, dataset: Dataset, options: PushOptions) -> None:
-    if (records := screen.with_keys()) and options.keys == "stop":
+    if (records := screen.with_keys()) and options.contents.keys == "stop":
         raise ToolretError(
             f"These rows hold strings shaped like API keys:{_listed(records, dataset)}\n"
             "Pass --keys redact to replace them in what goes up, or --keys allow if they are harmless."
         )
-    if records and options.keys == "redact":
+    if records and options.contents.keys == "redact":
         dataset.manifest.changes["redacted_records"] = len(records)
 
 
@@ -137,16 +139,16 @@ def _handle_personal_data(screen: Screen, dataset: Dataset, options: PushOptions
     if not (records := screen.with_personal_data()):
         return
     what = in_words(screen.count_personal_data())
-    if options.personal_data == "mask":
+    if options.contents.personal_data == "mask":
         dataset.manifest.changes["masked_records"] = len(records)
         log.info("Masked %s in what goes up. %s", what, NOT_FOUND)
-    elif options.personal_data == "stop" and is_public:
+    elif options.contents.personal_data == "stop" and is_public:
         raise ToolretError(
             f"A public push would publish {what}, in these rows:{_listed(records, dataset)}\n"
             "Pass --personal-data mask to replace them in what goes up, --personal-data allow if they are made up or "
             f"public, or --private. {NOT_FOUND}"
         )
-    elif options.personal_data == "stop":
+    elif options.contents.personal_data == "stop":
         log.warning(
             "The private repo gets %s. Before it is made public, push a new one with --personal-data mask.", what
         )

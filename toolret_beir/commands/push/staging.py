@@ -8,14 +8,14 @@ from typing import Any
 
 import msgspec
 
-from toolret_beir.core.files import file_sha256, write_json, write_jsonl
+from toolret_beir.core.files import file_sha256, write_jsonl
 from toolret_beir.core.parquet import row_groups, write_groups
 from toolret_beir.core.progress import log, track
 from toolret_beir.core.records import Tool
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.layouts import TrainingRows
-from toolret_beir.dataset.manifest import MANIFEST
+from toolret_beir.dataset.manifest import write_manifest
 from toolret_beir.dataset.storage import negatives_path, read_negatives, write_beir
 from toolret_beir.dataset.views import render
 from toolret_beir.splits.training_split import TrainingSplit, usual_width
@@ -49,7 +49,7 @@ def stage(
     published = _as_published(screened, view, name, renames)
     layout = Layout(published, view, name, renames)
     write_beir(published, folder)
-    write_json(folder / MANIFEST, published.manifest)
+    write_manifest(folder, published.manifest)
 
     mined = list(source.manifest.negatives[name].splits) if name else []
     with track("Writing the Hub layout", 1 + len(mined)) as advance:
@@ -89,7 +89,7 @@ def _as_published(source: Dataset, view: str, name: str | None, renames: dict[st
     published.recount()
     sets = published.manifest.negatives = {name: published.manifest.negatives[name]} if name else {}
     for record in sets.values():
-        record.fingerprint = published.fingerprint(instructions=bool(record.settings.get("instruction")))
+        record.fingerprint = published.fingerprint(instructions=record.uses_instructions)
         for counted_by_split in (record, record.judge):
             if counted_by_split:
                 counted_by_split.splits = {renames.get(old, old): n for old, n in counted_by_split.splits.items()}

@@ -4,16 +4,17 @@ from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any
 
+from toolret_beir.commands.shared_options import Revision
 from toolret_beir.core.errors import UsageError
 from toolret_beir.core.files import StrPath
-from toolret_beir.core.options import Flag
-from toolret_beir.retrieval.options import StageOptions
+from toolret_beir.core.options import Flag, Options
+from toolret_beir.retrieval.options import PipelineOptions, RerankOptions
 
 DEFAULT_LIMIT = 10
 
 
 @dataclass(frozen=True)
-class RetrieverOptions(StageOptions):
+class RetrieverOptions(Options):
     tools: Annotated[
         StrPath | Iterable[Any],
         Flag(
@@ -23,17 +24,21 @@ class RetrieverOptions(StageOptions):
             in_python="Or a list of tool definitions: mappings, pydantic objects or texts.",
         ),
     ]
+    _: KW_ONLY
+    revision: Revision = None
+    pipeline: PipelineOptions = PipelineOptions()
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if isinstance(self.tools, str) and self.tools.lstrip().startswith(("[{", '{"', "[\n", "{\n")):
             raise UsageError("The tools are JSON text. Pass the name of a file or, from Python, the parsed list.")
-        if self.reranker is None and self.top_k != StageOptions.top_k:
+        if self.pipeline.second.reranker is None and self.pipeline.second.top_k != RerankOptions.top_k:
             raise UsageError("--top-k is how many tools a --reranker sees. For how many to return, pass --limit.")
 
 
 @dataclass(frozen=True)
-class SearchOptions(RetrieverOptions):
+class SearchOptions(Options):
+    index: RetrieverOptions
     request: Annotated[str, Flag("What the tools are needed for.", "REQUEST", argument=True)]
     _: KW_ONLY
     limit: Annotated[int, Flag("The most tools to return.", least=1)] = DEFAULT_LIMIT

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+
 from toolret_beir.core.terminal import say, table
 from toolret_beir.core.wording import clipped
 from toolret_beir.dataset.compact import tool_description
+from toolret_beir.retrieval.runs import RunSettings
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class SearchResult:
 def report(result: SearchResult) -> None:
     if not result.matches:
         say("No tool shares a word with the request. To search by meaning, add --retriever all-MiniLM-L6-v2.")
-        if not result.settings["view"].startswith("compact"):
+        if not str(msgspec.convert(result.settings, RunSettings).view).startswith("compact"):
             say("To read a name such as get_forecast as words, add --view compact.")
         return
     rows = []

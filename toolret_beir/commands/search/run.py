@@ -2,7 +2,6 @@
 
 import os
 from contextlib import ExitStack
-from itertools import islice
 from threading import Lock
 from typing import Any, Self
 
@@ -16,7 +15,7 @@ from toolret_beir.core.options import built_from, takes
 from toolret_beir.core.records import Query
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.views import name_of_tool
-from toolret_beir.retrieval.pipeline import Stages
+from toolret_beir.retrieval.pipeline import PipelinePlan
 
 
 class Retriever:
@@ -38,10 +37,8 @@ class Retriever:
         self._dataset = self._open(options)
         if not self._dataset.tools:
             raise ToolretError("There are no tools to search. Name a dataset or a catalogue, or list some.")
-        stages = Stages(options, self._dataset)
-        with ExitStack() as cleanup:
-            self._first, self._second = cleanup.enter_context(stages.first(load_now=True)), stages.second()
-            self._cleanup = cleanup.pop_all()
+        self._cleanup = ExitStack()
+        self._pipeline = self._cleanup.enter_context(PipelinePlan(self._dataset, options.pipeline).open(load_now=True))
         self._lock = Lock()
 
     def __enter__(self) -> Self:
@@ -55,14 +52,12 @@ class Retriever:
         check_request(request, limit)
         query = Query(id="", text=encodable(request), metadata={"instruction": encodable(instruction or "")})
         with self._lock:
-            found = self._first.search(query, max(limit, self._second.top_k if self._second else 0), bool(instruction))
-            if self._second:
-                found = self._second.rerank(query.model_input(bool(instruction)), found)
-        return [self._match(tool_id, score) for tool_id, score in islice(found.items(), limit)]
+            found = self._pipeline.search(query, limit)
+        return [self._match(tool_id, score) for tool_id, score in found.items()]
 
     def settings(self) -> dict[str, Any]:
         """The models, view and weights, as `evaluate` records them."""
-        return self._first.settings() | ({"reranker": self._second.settings} if self._second else {})
+        return self._pipeline.settings()
 
     def close(self) -> None:
         """End the connection to a server or a cluster, if there is one."""
@@ -94,6 +89,6 @@ def search(options: SearchOptions) -> SearchResult:
         UsageError: An option is wrong or contradicts another, or the request is empty.
         ToolretError: There are no tools, or they or a model cannot be read.
     """
-    with Retriever(**options.values_of(RetrieverOptions)) as retriever:
+    with Retriever(**options.index.flat()) as retriever:
         matches = retriever.search(options.request, options.limit, instruction=options.instruction)
         return SearchResult(options.request, matches, retriever.settings())

@@ -33,6 +33,13 @@ def embedder_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Setup:
     return Setup.of_sentence_transformers(trainer)
 
 
+def label_batch(batch: list[BatchEntry]) -> tuple[list[str], list[list[int]]]:
+    """A batch's distinct tools, and what each is to each query."""
+    tools = list(dict.fromkeys(tool for entry in batch for tool in (*entry.positives, *entry.negatives)))
+    known = (dict.fromkeys(entry.barred, HIDDEN) | dict.fromkeys(entry.positives, POSITIVE) for entry in batch)
+    return tools, [[roles.get(tool, NEGATIVE) for tool in tools] for roles in known]
+
+
 class PooledTools:
     """Collates a batch into its queries, their distinct tools, and what each tool is to each query."""
 
@@ -44,17 +51,12 @@ class PooledTools:
     def __call__(self, drawn: list[dict[str, int]]) -> dict[str, Any]:
         rows = [row for entry in drawn for row in self.batches[entry["batch"]]]
         queries, prompts = [row.query for row in rows], self.model.prompts
-        tools = list(dict.fromkeys(tool for row in rows for tool in (*row.positives, *row.negatives)))
-        labels = torch.tensor([self._labels(row, tools) for row in rows])
+        tools, labels = label_batch(rows)
         return {
             **self._features("query", *queries_as_read(queries, prompts["query"], self.job.instruction)),
             **self._features("tool", prompts["document"], list(map(self.job.tool_text, tools))),
-            "label": labels,
+            "label": torch.tensor(labels),
         }
-
-    def _labels(self, row: BatchEntry, tools: list[str]) -> list[int]:
-        known = dict.fromkeys(row.barred, HIDDEN) | dict.fromkeys(row.positives, POSITIVE)
-        return [known.get(tool, NEGATIVE) for tool in tools]
 
     def _features(self, column: str, prompt: str, texts: list[str]) -> dict[str, Any]:
         features = self.model.preprocess(texts, prompt=prompt)

@@ -26,7 +26,7 @@ def first_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Setup:
     longest_text = reranker.limit + len(reranker.answer(range(WINDOW)))
     can_share = reranker.reads_tools_first and can_read_packed(network, longest_text)
     windows_in_a_step = ceil(job.batch_size / (_MOST_QUERIES_IN_A_WINDOW if can_share else 1))
-    settings = _OnOneDevice(
+    settings = OneDeviceArguments(
         **arguments,
         per_device_train_batch_size=1,
         gradient_accumulation_steps=windows_in_a_step,
@@ -56,7 +56,7 @@ def first_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Setup:
         reranker.model.tokenizer.save_pretrained(folder)
 
     windows = list(draw_windows(job, ceil(job.batch_size / windows_in_a_step)))
-    return Setup(_FirstTrainer(network, settings, data_collator=tokenized, train_dataset=windows), network, save)
+    return Setup(FirstTrainer(network, settings, data_collator=tokenized, train_dataset=windows), network, save)
 
 
 def ranknet_loss(scores: Tensor, is_better: Tensor) -> Tensor:
@@ -65,7 +65,7 @@ def ranknet_loss(scores: Tensor, is_better: Tensor) -> Tensor:
     return (softplus(scores - scores[:, None]) / (ranks + ranks[:, None]))[is_better].sum()
 
 
-class _OnOneDevice(TrainingArguments):  # type: ignore[misc]
+class OneDeviceArguments(TrainingArguments):  # type: ignore[misc]
     """A packed window cannot be divided among cards."""
 
     @property
@@ -73,7 +73,7 @@ class _OnOneDevice(TrainingArguments):  # type: ignore[misc]
         return int(min(1, super().n_gpu))
 
 
-class _FirstTrainer(Trainer):  # type: ignore[misc]
+class FirstTrainer(Trainer):  # type: ignore[misc]
     def compute_loss(self, model: Any, inputs: dict[str, Any], *_: Any, **__: Any) -> Tensor:
         targets = inputs["targets"]
         logits = model(**inputs["packed"], use_cache=False).logits[0].float()

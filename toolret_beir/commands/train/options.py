@@ -61,8 +61,6 @@ class TrainingData(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class Hyperparameters(Options):
-    """A trained model's note records these, in this order."""
-
     TITLE = "Hyperparameters"
 
     num_negatives: Annotated[int | None, Flag("The most for each query. Default: 10; for an embedder, 1.", least=0)] = (
@@ -103,7 +101,7 @@ class Hyperparameters(Options):
 
 
 @dataclass(frozen=True)
-class TrainOptions(Hyperparameters, TrainingData):
+class TrainOptions(Options):
     directory: Directory
     out: Annotated[StrPath, Flag("Where to save the model.", "MODEL_DIR")]
     _: KW_ONLY
@@ -112,15 +110,17 @@ class TrainOptions(Hyperparameters, TrainingData):
     prompt: Annotated[StrPath | None, Flag("The prompt of a listwise reranker.", "FILE")] = None
     trust_remote_code: TrustRemoteCode = False
     cache_dir: CacheDir = None
+    data: TrainingData = TrainingData()
+    hyperparameters: Hyperparameters = Hyperparameters()
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.prompt and self.kind != "first":
             raise UsageError("--prompt is for --kind first.")
-        if self.kind != "embedder" and self.num_negatives == 0:
+        if self.kind != "embedder" and self.hyperparameters.num_negatives == 0:
             raise UsageError("--num-negatives must be at least 1 for a reranker.")
 
     def setting(self, name: str) -> Any:
         """An option's value or, if it was left out, the default for this kind of model."""
-        value = getattr(self, name)
+        value = self.flat()[name]
         return _DEFAULTS[self.kind].get(name) if value is None else value

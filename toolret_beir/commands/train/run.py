@@ -4,6 +4,8 @@ import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec import UNSET
+
 from toolret_beir.commands.evaluate.run import evaluate
 from toolret_beir.commands.train.card import CARD, write_model_card
 from toolret_beir.commands.train.examples import TrainingJob, training_examples
@@ -17,9 +19,9 @@ from toolret_beir.core.progress import log
 from toolret_beir.core.records import seeded_sample
 from toolret_beir.dataset.checks import read_own_folder
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.storage import choose_set, read_negatives
+from toolret_beir.dataset.storage import choose_set, read_negatives, usable_set
 from toolret_beir.dataset.views import view_record
-from toolret_beir.models.configs import TRAINING_NOTE
+from toolret_beir.models.configs import TrainingNote
 from toolret_beir.models.files import choose_view, find_model, learned_hash
 from toolret_beir.retrieval.rerankers.cross_encoder import has_scoring_head
 from toolret_beir.retrieval.rerankers.first import FirstReranker, listwise_length, listwise_prompt
@@ -52,39 +54,39 @@ def train(options: TrainOptions) -> TrainResult:
 
 
 def _train(options: TrainOptions, out: Path) -> TrainResult:
-    has_rival = holds_a_model(out) and options.keep_best
+    has_rival = holds_a_model(out) and options.data.keep_best
     settings = {name: options.setting(name) for name in Hyperparameters.declared()}
 
     dataset = read_own_folder(options.directory)
-    trainable = TrainingSplit(dataset, options.split)
+    trainable = TrainingSplit(dataset, options.data.split)
     trainable.require_queries()
-    allowed = [query_id for query_id in dataset.answerable(options.split) if query_id not in trainable.leaking]
-    query_ids = seeded_sample(allowed, options.limit, options.seed)
-    name = choose_set(dataset, options.set) if settings["num_negatives"] else _set_with_suspects(dataset, options)
-    mined = read_negatives(dataset, name, options.split) if name or settings["num_negatives"] else ()
-    examples = training_examples(dataset, options.split, query_ids, trainable.rows(mined))
+    allowed = [query_id for query_id in dataset.answerable(options.data.split) if query_id not in trainable.leaking]
+    query_ids = seeded_sample(allowed, options.data.limit, options.hyperparameters.seed)
+    name = choose_set(dataset, options.data.set) if settings["num_negatives"] else _set_with_suspects(dataset, options)
+    mined = read_negatives(dataset, name, options.data.split) if name or settings["num_negatives"] else ()
+    examples = training_examples(dataset, options.data.split, query_ids, trainable.rows(mined))
     trainable.report()
-    if options.instruction:
+    if options.data.instruction:
         dataset.require_instructions(query_ids)
     base = find_model(options.setting("model"), options.trust_remote_code)
     learned = {*base.learned_queries, *(learned_hash(example.query.text) for example in examples)}
     dev_split = _dev_split(dataset, options, learned)
-    view = choose_view(options.view, base, "compact", dataset.manifest.settings_of(name))
-    note = {
-        "kind": options.kind,
-        **view_record(view),
-        "instruction": options.instruction,
-        "base_model": base.record(),
-        "dataset": dataset.fingerprint(instructions=options.instruction),
-        "examples": digest([(example.query.id, example.negatives) for example in examples]),
-    }
+    view = choose_view(options.data.view, base, "compact", dataset.manifest.view_of(name))
     prompt = None
     if options.kind == "first":
         prompt = listwise_prompt(base, options.prompt, "first-training")
-        note["prompt"] = prompt.record()
-        settings["max_length"] = listwise_length(base, options.max_length, settings["max_length"])
-    note |= settings
-    job = TrainingJob(base, examples, dataset.renderer(view), options.instruction, **settings, prompt=prompt)
+        settings["max_length"] = listwise_length(base, options.hyperparameters.max_length, settings["max_length"])
+    note = TrainingNote(
+        kind=options.kind,
+        instruction=options.data.instruction,
+        base_model=base.record(),
+        dataset=dataset.fingerprint(instructions=options.data.instruction),
+        examples=digest([(example.query.id, example.negatives) for example in examples]),
+        prompt=prompt.record() if prompt else UNSET,
+        **view_record(view)._asdict(),
+        **settings,
+    )
+    job = TrainingJob(base, examples, dataset.renderer(view), options.data.instruction, **settings, prompt=prompt)
 
     from toolret_beir.commands.train.running import fit
 
@@ -99,13 +101,13 @@ def _train(options: TrainOptions, out: Path) -> TrainResult:
     candidate = checkpoints / "candidate" / out.absolute().name
     save_model(trained, candidate, note, learned)
     after = _dev_score(candidate, dev_split, view, job, options)
-    got_worse = options.keep_best and before is not None and after is not None and after.score < before.score
+    got_worse = options.data.keep_best and before is not None and after is not None and after.score < before.score
     kept_previous = to_beat is not None and after is not None and (got_worse or after.score < to_beat.score)
     kept_base = got_worse and not kept_previous
     saved = to_beat if kept_previous else before if kept_base else after
     if kept_base:
         trained.blend(0)
-        note["blend"] = 0
+        note.blend = 0
         save_model(trained, candidate, note, set(base.learned_queries))
     result = TrainResult(
         out=str(out),
@@ -126,7 +128,7 @@ def _train(options: TrainOptions, out: Path) -> TrainResult:
     if not kept_previous:
         if may_write_card(out):
             few_queries = caution("the score after", *after) if after else ""
-            write_model_card(candidate / CARD, result, job, dataset, options.split, name, dev_split, few_queries)
+            write_model_card(candidate / CARD, result, job, dataset, options.data.split, name, dev_split, few_queries)
             write_note(candidate, note)
         move_model(candidate, out)
     shutil.rmtree(checkpoints, ignore_errors=True)
@@ -135,13 +137,12 @@ def _train(options: TrainOptions, out: Path) -> TrainResult:
 
 def _set_with_suspects(dataset: Dataset, options: TrainOptions) -> str | None:
     """Training without mined negatives needs no set, but heeds the suspects of a current one."""
-    name = options.set or "mined"
-    is_mined = name in dataset.manifest.negatives and options.split in dataset.manifest.negatives[name].splits
-    return name if is_mined and name not in dataset.stale_sets() else None
+    name = usable_set(dataset, options.data.set)
+    return name if name and options.data.split in dataset.manifest.negatives[name].splits else None
 
 
 def _dev_split(dataset: Dataset, options: TrainOptions, learned: set[str]) -> str | None:
-    split = options.dev_split or dataset.dev_split
+    split = options.data.dev_split or dataset.dev_split
     if split is None:
         log.warning("%s has no dev split, so there is no score before and after. Pass --dev-split.", options.directory)
         return None
@@ -154,7 +155,7 @@ def _dev_split(dataset: Dataset, options: TrainOptions, learned: set[str]) -> st
 def _score_of_rival(out: Path, dataset: Dataset, split: str | None, view: str, options: TrainOptions) -> _DevScore:
     """That of the model in `out`, as it would be used. Refuses to go on where the two cannot be compared."""
     rival = find_model(out, options.trust_remote_code)
-    if (kind := rival.config(TRAINING_NOTE).get("kind")) != options.kind:
+    if (kind := rival.note and rival.note.kind) != options.kind:
         obstacle = f"it is of the kind {kind}"
     elif split is None:
         obstacle = "there is no dev score"
@@ -182,10 +183,10 @@ def _dev_score(
     if options.kind == "first":
         files = find_model(model, options.trust_remote_code)
         system["reranker"] = FirstReranker(files, job.prompt, job.max_length)
-    return _score(split, options, view=view, max_length=options.max_length, **system)
+    return _score(split, options, view=view, max_length=options.hyperparameters.max_length, **system)
 
 
 def _score(split: str, options: TrainOptions, **system: Any) -> _DevScore:
-    system |= {"instruction": options.instruction, "trust_remote_code": options.trust_remote_code}
-    result = evaluate(Path(options.directory), split=split, sample=options.dev_sample, **system)
+    system |= {"instruction": options.data.instruction, "trust_remote_code": options.trust_remote_code}
+    result = evaluate(Path(options.directory), split=split, sample=options.data.dev_sample, **system)
     return _DevScore(result.metrics["ndcg@10"], result.queries)

@@ -3,16 +3,16 @@
 import re
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import msgspec
+from msgspec import UNSET, structs
 
 from toolret_beir.commands.train.card import CARD
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.core.files import digest, files_under, read_own_json, write_json
+from toolret_beir.core.files import digest, files_under, write_json
 from toolret_beir.core.progress import log
 from toolret_beir.dataset.transaction import check_replaceable, is_empty_or_absent, recover, transaction
-from toolret_beir.models.configs import LEARNED_QUERIES, TRAINING_NOTE
+from toolret_beir.models.configs import LEARNED_QUERIES, TRAINING_NOTE, TrainingNote, read_note
 
 if TYPE_CHECKING:
     from toolret_beir.commands.train.running import Trained
@@ -23,11 +23,6 @@ _USUAL_MODEL_FILE = re.compile(
     r"|(config|config_sentence_transformers|modules|tokenizer|vocab|added_tokens|special_tokens_map)\.json"
     r"|(sentence_bert|tokenizer|generation)_config\.json|chat_template\.jinja"
 )
-
-
-class _Note(msgspec.Struct):
-    files: list[str] = []
-    card: str | None = None
 
 
 def holds_a_model(out: Path) -> bool:
@@ -41,17 +36,16 @@ def holds_a_model(out: Path) -> bool:
     return True
 
 
-def save_model(trained: "Trained", folder: Path, note: dict[str, Any], learned: set[str]) -> None:
+def save_model(trained: "Trained", folder: Path, note: TrainingNote, learned: set[str]) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     trained.save(folder)
     write_json(folder / LEARNED_QUERIES, sorted(learned))
     write_note(folder, note)
 
 
-def write_note(folder: Path, note: dict[str, Any]) -> None:
+def write_note(folder: Path, note: TrainingNote) -> None:
     files = [name for name in files_under(folder) if name != TRAINING_NOTE]
-    card = {"card": _card_digest(folder)} if CARD in files else {}
-    write_json(folder / TRAINING_NOTE, note | card | {"files": files})
+    write_json(folder / TRAINING_NOTE, structs.replace(note, card=_card_digest(folder) or UNSET, files=files))
 
 
 def _card_digest(folder: Path) -> str | None:
@@ -73,8 +67,7 @@ def may_write_card(out: Path) -> bool:
 
 def _saved_files(out: Path) -> list[str]:
     """What the last training saved, less a card that has been edited since."""
-    if not (path := out / TRAINING_NOTE).is_file():
+    if (note := read_note(out)) is None:
         return []
-    note = read_own_json(path, _Note, "Choose another --out.")
     listed = note.files or filter(_USUAL_MODEL_FILE.fullmatch, files_under(out))
     return [TRAINING_NOTE, *(name for name in listed if name != CARD or note.card == _card_digest(out))]

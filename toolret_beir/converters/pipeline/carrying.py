@@ -49,7 +49,7 @@ class Carrier:
         carried, checksums = [], _checksums(named)
         names = {tool_key(tool) for source in named for tool in source.context.tools()}
         for record in self.earlier.manifest.sources:
-            is_option = record.options.get("tools")
+            is_option = record.options.tools
             if record.name in self._sources_of_queries or {file.sha256 for file in record.files} <= checksums:
                 continue
             tools = self._tools_of(record)

@@ -16,7 +16,7 @@ from toolret_beir.converters.pipeline.split_column import columns_read
 from toolret_beir.core.errors import UsageError
 from toolret_beir.core.literals import encodable
 from toolret_beir.core.progress import log, track
-from toolret_beir.dataset.manifest import SourceRecord
+from toolret_beir.dataset.manifest import SourceOptions, SourceRecord
 from toolret_beir.sources.known import KNOWN_SOURCES
 from toolret_beir.sources.locating import SourceFile, SourceFiles, locate
 from toolret_beir.sources.yaml_documents import is_yaml
@@ -121,7 +121,6 @@ def _describe(spec: SourceSpec, located: SourceFiles, tables: list[RecordFile], 
         name = known_as or located.name
         log.warning("--license does not apply to %s, whose licence is %s.", name, license or "undeclared")
     leading = [table for table in tables if table.kind.has_queries] or tables
-    options = {"format": spec.format, "column": spec.column, "tools": is_catalogue}
     return SourceRecord(
         name=encodable(spec.name or located.name),
         format="+".join(dict.fromkeys(table.kind.format for table in leading)),
@@ -130,7 +129,7 @@ def _describe(spec: SourceSpec, located: SourceFiles, tables: list[RecordFile], 
         inside=encodable(located.inside),
         license=license,
         gated=located.gated or bool(known and known.gated),
-        options={key: value for key, value in options.items() if value},
+        options=SourceOptions(spec.format, list(spec.column), is_catalogue),
     )
 
 
@@ -153,4 +152,4 @@ def _check_renames(specs: list[SourceSpec], sources: list[Source], rules: Readin
                 raise UsageError(
                     f"--column names {theirs!r}, which no file has. Columns found: {', '.join(sorted(seen)[:30])}."
                 )
-            source.record.options["column"] = [other for other in source.record.options["column"] if other != pair]
+            source.record.options.column.remove(pair)

@@ -58,7 +58,7 @@ def _worker_embed(plugin: str, position: int, shard: Shard) -> tuple[int, Vector
         return position, next(get_worker().plugins[plugin].runtime().embed([shard]))[1]
 
 
-class ClusterRuntime:
+class ClusterRuntime(Runtime):
     def __init__(self, address: str, model: ModelFiles, request: RuntimeRequest) -> None:
         self.address = address
         try:

@@ -1,49 +1,32 @@
 """The embedding path that mining, sampling and evaluation share."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import cached_property
 from itertools import count
 from typing import Self
 
 import numpy as np
 
-from toolret_beir.core.errors import ToolretError, require_extra
+from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.files import StrPath, digest
 from toolret_beir.core.private_text import hidden
-from toolret_beir.core.progress import log, track
+from toolret_beir.core.progress import track
 from toolret_beir.core.records import Query
 from toolret_beir.core.wording import counted
+from toolret_beir.dataset.manifest import EmbedderRecord
 from toolret_beir.models.cache_entries import mark_used, vectors_home
-from toolret_beir.models.embedding.local import RuntimeRequest, local_runtime
+from toolret_beir.models.embedding.choosing import find_embedder, open_runtime
+from toolret_beir.models.embedding.local import RuntimeRequest
 from toolret_beir.models.embedding.probes import PROBES, agree, check_answers
 from toolret_beir.models.embedding.prompts import model_prompts, queries_as_read, require_known_prompts
-from toolret_beir.models.embedding.served_runtime import TEXTS_PER_REQUEST, ServedModel, ServedRuntime
 from toolret_beir.models.embedding.vector_cache import VectorCache, text_keys
 from toolret_beir.models.embedding.vectors import Role, Runtime, Shard, Vectors
-from toolret_beir.models.files import ModelFiles, find_model
+from toolret_beir.models.files import ModelFiles
 from toolret_beir.models.lengths import length_to_set, own_length
 from toolret_beir.models.options import ModelOptions
 
-SHARD_TEXTS = 512
-
 _FEW_TEXTS = 500
-
-
-def find_embedder(model: StrPath, options: ModelOptions) -> ModelFiles:
-    if options.embeds_on_a_server:
-        return ServedModel.named(model)
-    files = find_model(model, options.trust_remote_code)
-    kind = files.config("config_sentence_transformers.json").get("model_type")
-    if kind == "CrossEncoder" or (
-        files.architecture.endswith("SequenceClassification") and not files.config("modules.json")
-    ):
-        raise ToolretError(f"{files.name} scores pairs, and was not trained to embed. Name an embedding model.")
-    if not files.config("modules.json") and (files.config("sentence_bert_config.json") or kind):
-        raise ToolretError(f"{files.name} lacks modules.json, which says how it pools. Save or download it again.")
-    if not files.config("modules.json"):
-        log.warning("%s does not say how it pools, so the mean of its tokens is used.", files.name)
-    return files
 
 
 class Embedder:
@@ -65,12 +48,7 @@ class Embedder:
             require_known_prompts(self.model)
         length = length_to_set(self.model, options.max_length)
         self._request = RuntimeRequest(length, options.backend, options.precision, may_quantise, is_small)
-        if options.scheduler is not None:
-            require_extra("distributed", "dask")
         self._cleanup = ExitStack()
-        self._served = ServedRuntime(self.model, options) if isinstance(self.model, ServedModel) else None
-        if self._served:
-            self._cleanup.callback(self._served.endpoint.close)
         own_query, own_document = model_prompts(self.model)
         self.query_prompt = own_query if options.query_prompt is None else options.query_prompt
         self.document_prompt = own_document if options.document_prompt is None else options.document_prompt
@@ -84,15 +62,7 @@ class Embedder:
 
     @cached_property
     def runtime(self) -> Runtime:
-        if self._served:
-            return self._served
-        if self.options.scheduler is None:
-            return local_runtime(self.model, self._request)
-        from toolret_beir.models.embedding.cluster import ClusterRuntime
-
-        cluster = ClusterRuntime(self.options.scheduler, self.model, self._request)
-        self._cleanup.callback(cluster.close)
-        return cluster
+        return self._cleanup.enter_context(closing(open_runtime(self.model, self.options, self._request)))
 
     @cached_property
     def answers(self) -> Vectors:
@@ -104,11 +74,8 @@ class Embedder:
     @cached_property
     def cache(self) -> VectorCache:
         """The one that a model with the same answers filled. Files that passed once need not be asked again."""
-        if self._served:
-            key = digest("served", self._served.model, self._served.endpoint.shown_url)
-        else:
-            key = digest(self.model.cache_key, self._request.max_length, self.runtime.precision)
-        must_ask = self._served or "answers" in vars(self)
+        key = digest(self.model.cache_key, self._request.max_length, self.runtime.precision)
+        must_ask = not self.model.is_fixed or "answers" in vars(self)
         for generation in count():
             cache = VectorCache(vectors_home(self.options.cache_dir) / (digest(key, generation) if generation else key))
             if (stored := cache.answers()) is None:
@@ -125,11 +92,13 @@ class Embedder:
 
     @property
     def max_length(self) -> int | None:
-        return None if self._served else self._request.max_length or own_length(self.model)
+        return self._request.max_length or own_length(self.model)
 
-    def record(self) -> dict[str, object]:
-        prompts = {"query_prompt": self.query_prompt, "document_prompt": self.document_prompt}
-        return self.model.record() | prompts | {"precision": self.runtime.precision}
+    def record(self) -> EmbedderRecord:
+        prompts = self.query_prompt, self.document_prompt
+        return EmbedderRecord(
+            self.model.name, self.model.revision, self.model.fingerprint, *prompts, self.runtime.precision
+        )
 
     def embed_tools(self, texts: Sequence[str]) -> Vectors:
         return self._embed(texts, self.document_prompt, "document")
@@ -170,7 +139,7 @@ class Embedder:
             return
         # Texts of like length share a shard, which leaves little padding in its batches.
         keys = sorted(missing, key=lambda key: -len(texts[missing[key]]))
-        size = TEXTS_PER_REQUEST if self._served else SHARD_TEXTS
+        size = self.runtime.shard_texts
         groups = [keys[start : start + size] for start in range(0, len(keys), size)]
         shards = [Shard([texts[missing[key]] for key in group], prompt, role) for group in groups]
         effort = [sum(min(len(text), 1500) for text in shard.texts) + 1 for shard in shards]

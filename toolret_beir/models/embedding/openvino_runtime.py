@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from toolret_beir.core.telemetry import silence_openvino_telemetry
-from toolret_beir.models.embedding.vectors import Shard, Vectors, batches_by_length
+from toolret_beir.models.embedding.vectors import Runtime, Shard, Vectors, batches_by_length
 
 GRAPH, INT8_GRAPH, TOKENIZER = "model.xml", "model-int8.xml", "tokenizer.json"
 
@@ -23,7 +23,7 @@ def import_openvino() -> Any:
     return openvino
 
 
-class OpenVinoRuntime:
+class OpenVinoRuntime(Runtime):
     def __init__(self, folder: Path, floats: str, *, int8: bool = False) -> None:
         """With `int8`, `floats` is the precision of all but the linear layers."""
         self.folder, self._floats = folder, floats

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.records import Query
-from toolret_beir.models.configs import TRAINING_NOTE
 from toolret_beir.models.files import ModelFiles
 
 INSTRUCTION_SLOT = "{instruction}"
@@ -39,7 +38,7 @@ def model_prompts(model: ModelFiles) -> tuple[str, str]:
 
 def require_known_prompts(model: ModelFiles) -> None:
     """Without the prompt that it learned with, a model gives a plausible and false score."""
-    if any(model_prompts(model)) or model.config(TRAINING_NOTE):
+    if any(model_prompts(model)) or model.note:
         return
     prompts = model.config("config_sentence_transformers.json").get("prompts") or {}
     named = ", ".join(name for name, prompt in prompts.items() if prompt)

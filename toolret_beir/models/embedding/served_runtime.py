@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -16,16 +17,15 @@ from toolret_beir.core.files import StrPath, digest
 from toolret_beir.core.progress import log
 from toolret_beir.core.wording import counted
 from toolret_beir.models.embedding.probes import PROBES, agree
-from toolret_beir.models.embedding.vectors import Shard, Vectors
-from toolret_beir.models.endpoint import Endpoint, Refused, served_name
+from toolret_beir.models.embedding.vectors import Runtime, Shard, Vectors
+from toolret_beir.models.endpoint import Endpoint, Refused, served_name, shown_url
 from toolret_beir.models.files import ModelFiles
 from toolret_beir.models.options import EndpointOptions
 
-TEXTS_PER_REQUEST = 31
-"""With the probe text that goes along, the most that TEI takes as it comes."""
 _SAME_MODEL = 0.98
 """Looser than for a cache, since a false alarm stops the run."""
 
+_ROUTE = "embeddings"
 _SHORTENING, _SHORTEST = 0.85, 16
 
 
@@ -34,10 +34,21 @@ class ServedModel(ModelFiles):
     """Known by its name. If that is also a folder here, the prompts and the view in it are used."""
 
     name_on_server: str = ""
+    address: str = ""
+    is_fixed = False
 
     @classmethod
-    def named(cls, model: StrPath) -> "ServedModel":
-        return cls(served_name(os.fspath(model)), Path(model), name_on_server=os.fspath(model))
+    def named(cls, model: StrPath, server: EndpointOptions) -> "ServedModel":
+        name = os.fspath(model)
+        return cls(served_name(name), Path(model), name_on_server=name, address=shown_url(server, _ROUTE))
+
+    @property
+    def cache_key(self) -> str:
+        return digest("served", self.name_on_server, self.address)
+
+    def network_config(self, name: str) -> Any:
+        """The server cuts texts in its own way, whatever a folder here says."""
+        return {}
 
     @cached_property
     def fingerprint(self) -> str:
@@ -53,11 +64,12 @@ class _Reply(msgspec.Struct):
     data: list[_Embedding]
 
 
-class ServedRuntime:
+class ServedRuntime(Runtime):
     precision = "served"
+    shard_texts = 31  # With the probe text that goes along, the most that TEI takes as it comes.
 
     def __init__(self, model: ServedModel, options: EndpointOptions) -> None:
-        self.model, self.endpoint = model.name_on_server, Endpoint(options, "embeddings")
+        self.model, self.endpoint = model.name_on_server, Endpoint(options, _ROUTE)
         self._concurrency = options.concurrency
         self._stopping = threading.Event()
         self._shortened: list[int] = []
@@ -86,6 +98,9 @@ class ServedRuntime:
             self._shortened = []
         if failures:
             raise failures[0]
+
+    def close(self) -> None:
+        self.endpoint.close()
 
     def _unless_stopping(self, shard: Shard) -> Vectors | None:
         try:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from toolret_beir.core.progress import log
-from toolret_beir.models.embedding.vectors import Shard, Vectors
+from toolret_beir.models.embedding.vectors import Runtime, Shard, Vectors
 from toolret_beir.models.files import ModelFiles, detach_from_files
 from toolret_beir.models.lengths import length_to_set, usable_positions
 
@@ -52,7 +52,7 @@ def encode(loaded: Any, shard: Shard, batch_size: int = 32) -> Vectors:
     return np.asarray(vectors, dtype=np.float32)
 
 
-class TorchRuntime:
+class TorchRuntime(Runtime):
     def __init__(self, model: ModelFiles, max_length: int | None, devices: Sequence[str], precision: str) -> None:
         self.model, self.max_length, self.devices, self.precision = model, max_length, devices, precision
         self._loaded: dict[int, Any] = {}

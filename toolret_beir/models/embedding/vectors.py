@@ -1,8 +1,9 @@
 """What every embedding runtime takes and returns, and how texts are batched."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +21,17 @@ class Shard:
     role: Role
 
 
-class Runtime(Protocol):
+class Runtime(ABC):
     precision: str
+    shard_texts = 512
+    """How many texts it wants in a shard."""
 
+    @abstractmethod
     def embed(self, shards: Sequence[Shard]) -> Iterator[tuple[int, Vectors]]:
         """Yield each shard's position and vectors, in any order. The model is loaded no sooner than this."""
-        ...
+
+    def close(self) -> None:  # noqa: B027
+        """End its connection, if it has one."""
 
 
 def batches_by_length(lengths: Sequence[int], budget: int, *, may_pad: bool = True) -> Iterator[list[int]]:

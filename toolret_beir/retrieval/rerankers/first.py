@@ -4,11 +4,10 @@ import inspect
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from string import ascii_uppercase
-from typing import Any
 
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.files import StrPath
-from toolret_beir.models.configs import TRAINING_NOTE
+from toolret_beir.models.configs import TrainingNote
 from toolret_beir.models.files import ModelFiles
 from toolret_beir.models.language_model import LanguageModel
 from toolret_beir.models.prompt_files import PromptFile
@@ -33,20 +32,19 @@ def slide(count: int, score_window: Callable[[list[int]], Sequence[float]]) -> l
     return order
 
 
-def listwise_note(model: ModelFiles) -> dict[str, Any]:
-    """What `train --kind first` recorded, or nothing for any other model."""
-    note = model.config(TRAINING_NOTE)
-    return note if note.get("kind") == "first" else {}
+def listwise_note(model: ModelFiles) -> TrainingNote:
+    """What `train --kind first` recorded, or an empty note for any other model."""
+    return model.note if model.note and model.note.kind == "first" else TrainingNote()
 
 
 def listwise_prompt(model: ModelFiles, path: StrPath | None, packaged: str = "first") -> PromptFile:
     """The user's, or else the one that the model was trained with, or else the packaged one."""
-    return PromptFile(packaged, path or listwise_note(model).get("prompt"), query="", candidates=[("A", "")])
+    return PromptFile(packaged, path or listwise_note(model).prompt or None, query="", candidates=[("A", "")])
 
 
 def listwise_length(model: ModelFiles, asked: int | None, default: int = _LONGEST_PROMPT) -> int:
     """The most tokens in a prompt, chosen as `listwise_prompt` chooses."""
-    return asked or listwise_note(model).get("max_length") or default
+    return asked or listwise_note(model).max_length or default
 
 
 class FirstReranker:

@@ -1,0 +1,38 @@
+"""Finding an embedding model, and choosing where it runs."""
+
+from toolret_beir.core.errors import ToolretError, require_extra
+from toolret_beir.core.files import StrPath
+from toolret_beir.core.progress import log
+from toolret_beir.models.embedding.local import RuntimeRequest, local_runtime
+from toolret_beir.models.embedding.served_runtime import ServedModel, ServedRuntime
+from toolret_beir.models.embedding.vectors import Runtime
+from toolret_beir.models.files import ModelFiles, find_model
+from toolret_beir.models.options import ModelOptions
+
+
+def find_embedder(model: StrPath, options: ModelOptions) -> ModelFiles:
+    if options.server.endpoint:
+        return ServedModel.named(model, options.server)
+    if options.scheduler is not None:
+        require_extra("distributed", "dask")
+    files = find_model(model, options.trust_remote_code)
+    kind = files.config("config_sentence_transformers.json").get("model_type")
+    if kind == "CrossEncoder" or (
+        files.architecture.endswith("SequenceClassification") and not files.config("modules.json")
+    ):
+        raise ToolretError(f"{files.name} scores pairs, and was not trained to embed. Name an embedding model.")
+    if not files.config("modules.json") and (files.config("sentence_bert_config.json") or kind):
+        raise ToolretError(f"{files.name} lacks modules.json, which says how it pools. Save or download it again.")
+    if not files.config("modules.json"):
+        log.warning("%s does not say how it pools, so the mean of its tokens is used.", files.name)
+    return files
+
+
+def open_runtime(model: ModelFiles, options: ModelOptions, request: RuntimeRequest) -> Runtime:
+    if isinstance(model, ServedModel):
+        return ServedRuntime(model, options.server)
+    if options.scheduler is None:
+        return local_runtime(model, request)
+    from toolret_beir.models.embedding.cluster import ClusterRuntime
+
+    return ClusterRuntime(options.scheduler, model, request)
