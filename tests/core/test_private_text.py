@@ -48,6 +48,12 @@ def test_a_key_is_found_whatever_stands_before_it(key):
         '\\"clientSecret\\": \\"{}\\"',
         "My API key is {}.",
         "Cookie: sid={}",
+        'os.environ["API_KEY"] = "{}"',
+        "**API key:** {}",
+        'api_key: str = "{}"',
+        "<api_key>{}</api_key>",
+        "API_KEY：{}",
+        "X-API-Key:\n  {}",
     ],
 )
 def test_a_token_that_its_text_names_is_a_key(text, token):
@@ -55,6 +61,7 @@ def test_a_token_that_its_text_names_is_a_key(text, token):
 
 
 def test_only_the_password_of_an_address_goes():
+    assert redact("curl -s -u ann:" + "plum4711 example.org") == "curl -s -u ann:REDACTED example.org"
     assert redact("postgres://ann:" + "plum4711@db.example.org/x") == "postgres://ann:REDACTED@db.example.org/x"
 
 

@@ -125,7 +125,8 @@ def test_a_running_retriever_notices_that_the_model_has_changed(server, tmp_path
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda _, vector: vector * 1e-5 + 1, "unrelated texts the same vector"),
+        (lambda _, vector: vector / np.abs(vector).mean() * 0.01 + 1, "unrelated texts the same vector"),
+        (lambda text, vector: vector * (len(text) < 40) + 1, "unrelated texts the same vector"),
         (lambda _, vector: vector * 0, "vector of zeros"),
         (lambda text, vector: vector * (text != TEXTS[3]), "vector of zeros for 'Tool number 3 "),
     ],

@@ -114,7 +114,7 @@ def test_a_model_is_not_scored_on_what_it_learned(tmp_path, tiny_embedder, tiny_
     with pytest.raises(tb.ToolretError, match="pass --split train"):
         tb.evaluate(folder, **{stage: model})
     test = convert_rows(
-        tmp_path / "test", map(apigen_row, [texts[0].upper(), "New"]), splits="test=1", mask=True
+        tmp_path / "test", map(apigen_row, [f"{texts[0].upper()}!", "New"]), splits="test=1", mask=True
     ).folder
     with pytest.raises(tb.ToolretError, match="trained on 1 of the 2 queries of test"):
         tb.evaluate(test, **{stage: model})

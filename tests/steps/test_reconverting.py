@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import Counter
 
 import pytest
 
@@ -16,6 +17,7 @@ from tests.helpers.samples import (
     cli,
     convert,
     convert_rows,
+    read_jsonl,
     sentences,
     snapshot,
     tool,
@@ -28,8 +30,8 @@ HALVES = "train=0.5,test=0.5"
 THINK = tool("think")
 
 
-def logged(text, name="get_weather", tools=(WEATHER, STOCKS, THINK), **columns):
-    reply = {"role": "assistant", "function_call": {"name": name}} if name else {"role": "assistant", "content": "Hi."}
+def logged(text, call="get_weather", tools=(WEATHER, STOCKS, THINK), **columns):
+    reply = {"role": "assistant", "function_call": {"name": call}} if call else {"role": "assistant", "content": "Hi."}
     return (
         {"messages": [{"role": "user", "content": text}, reply]} | ({"tools": list(tools)} if tools else {}) | columns
     )
@@ -104,6 +106,12 @@ def test_a_remembered_column_is_not_needed_by_every_source(tmp_path):
     assert list(found.answers) == ["Rain?", "Snow?"]
 
 
+def test_a_remembered_format_and_licence_are_not_claimed_for_other_data(tmp_path):
+    convert(tmp_path, week(tmp_path, 1), format="chat", license="mit")
+    sources = convert_rows(tmp_path, [apigen_row("Rain?")], add=True).result.sources
+    assert [(source.format, source.license) for source in sources] == [("chat", "mit"), ("apigen", None)]
+
+
 def test_a_remembered_licence_is_not_claimed_for_a_repo(tmp_path, hub):
     convert_rows(tmp_path, [apigen_row("Rain?")], license="mit")
     hub.add("them/calls", {"rows.json": json.dumps([apigen_row("Snow?")]).encode()})
@@ -169,6 +177,7 @@ def test_masking_reaches_what_is_carried_over_and_what_is_remembered(tmp_path):
     convert(tmp_path, private(1), splits=HALVES)
     before = convert(tmp_path, private(2), replace=True)
     after = convert(tmp_path, private(3), add=True, mask=True)
+    assert after.result.masked == {"email": 40}
     assert list(after.splits.values())[:20] == list(before.splits.values())
     assert not any(b"example.org" in content for content in snapshot(after.folder).values())
 
@@ -253,6 +262,77 @@ def test_the_first_releases_folder_can_be_added_to(tmp_path):
 def test_a_copy_of_a_folder_keeps_its_safeguards(tmp_path):
     benchmark = convert_rows(tmp_path / "benchmark", [apigen_row("Snow?")]).folder
     original = convert(tmp_path / "original", week(tmp_path, 1), mask=True, exclude=benchmark, split_by="tool")
-    copy = convert(tmp_path, original.folder)
+    plain = convert_rows(tmp_path / "plain", [apigen_row("Fog?")]).folder
+    copy = convert(tmp_path, [plain, original.folder])
     assert copy.manifest["settings"] == original.manifest["settings"]
     assert convert_rows(tmp_path, [apigen_row("Snow?"), apigen_row("Hail?")], add=True).result.excluded == 1
+
+
+def server(folder, name, *tools):
+    listed = [{"name": each, "description": f"{each} on {name}", "inputSchema": {}} for each in tools]
+    return write_jsonl(folder / f"{name}.json", [{"tools": listed}])
+
+
+def servers_of_labels(found):
+    return [found.tools[tool_id]["metadata"]["server"] for grades in found.labels.values() for tool_id in grades]
+
+
+def test_a_second_server_with_the_same_names_joins_the_first(tmp_path):
+    for number, name in enumerate(["hub", "lab"]):
+        log = week(tmp_path, number, tools=None, call=f"mcp__{name}__file_issue")
+        found = convert(tmp_path, log, tools=server(tmp_path, name, "file_issue", f"only_{name}"), add=True)
+    assert (len(found.tools), Counter(servers_of_labels(found))) == (4, {"hub": 40, "lab": 40})
+
+
+@pytest.mark.parametrize("change", ["retired", "ambiguous"])
+def test_a_change_of_catalogue_does_not_cost_an_old_log_its_queries(tmp_path, change):
+    log = week(tmp_path, 1, tools=None, call="search")
+    write_jsonl(log, [*read_jsonl(log), logged("Open it", "open", None)])
+    before = convert(tmp_path, log, tools=server(tmp_path, "wiki", "search", "open"))
+    tools = server(tmp_path, "wiki", "open") if change == "retired" else server(tmp_path, "mail", "search")
+    with pytest.raises(tb.UsageError, match="holds 40 queries"):
+        convert(tmp_path, log, tools=tools)
+    after = convert(tmp_path, log, tools=tools, add=True)
+    assert (after.splits, after.labels) == (before.splits, before.labels)
+
+
+def test_a_server_that_has_left_a_folder_of_catalogues_is_missed(tmp_path):
+    paths = [server(tmp_path / "servers", name, f"{name}_tool") for name in ("one", "two", "three")]
+    convert(tmp_path, tmp_path / "servers")
+    paths[0].unlink()
+    with pytest.raises(tb.UsageError, match="holds 1 tool"):
+        convert(tmp_path, tmp_path / "servers")
+    assert [len(convert(tmp_path, tmp_path / "servers", add=True).tools) for _ in range(2)] == [3, 3]
+
+
+def test_a_catalogue_among_the_old_logs_serves_the_new_ones(tmp_path):
+    week(tmp_path / "logs", 1, tools=None, call="search")
+    server(tmp_path / "logs", "wiki", "search", "open")
+    convert(tmp_path, tmp_path / "logs")
+    for number in (2, 3):
+        found = convert(tmp_path, week(tmp_path, number, tools=None, call="open"), add=True)
+    assert (len(found.tools), len(found.queries)) == (2, 120)
+
+
+def test_adding_under_a_sample_keeps_every_earlier_query(tmp_path):
+    before = convert(tmp_path, week(tmp_path, 1), sample=5)
+    after = convert(tmp_path, [tmp_path / "week1.jsonl", week(tmp_path, 2)], add=True)
+    assert before.splits.items() < after.splits.items()
+
+
+def test_adding_keeps_edited_labels_and_they_stay_known_as_edited(tmp_path):
+    labels = convert(tmp_path, week(tmp_path, 1), splits="train=1").folder / "qrels" / "train.tsv"
+    labels.write_text(labels.read_text().replace("\t1\n", "\t2\n"))
+    convert(tmp_path, week(tmp_path, 2), add=True)
+    for add in (False, True):
+        with pytest.raises(tb.ToolretError, match="has been edited"):
+            convert(tmp_path, [tmp_path / "week1.jsonl", tmp_path / "week2.jsonl"], add=add)
+    assert labels.read_text().count("\t2\n") == 40
+
+
+def test_a_copy_keeps_its_users_held_out(tmp_path):
+    original = convert(tmp_path / "original", week(tmp_path, 1), split_by="user", splits=HALVES)
+    convert(tmp_path, original.folder)
+    later = [logged(text, user=f"1-{n}") for n, text in enumerate(sentences(10, 2))]
+    found = convert_rows(tmp_path, later, add=True)
+    assert [found.splits[text] for text in sentences(10, 2)] == [original.splits[text] for text in sentences(10, 1)]

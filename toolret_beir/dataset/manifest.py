@@ -18,10 +18,12 @@ GIVEN_SET = "given"
 """The set of negatives that came with the sources."""
 
 
-class FileRecord(Struct):
+class FileRecord(Struct, omit_defaults=True):
     path: str
     sha256: str
     rows: int
+    is_catalogue: bool = False
+    """Whether it is a catalogue among a source's logs."""
 
 
 class SourceOptions(Struct, omit_defaults=True):

@@ -79,11 +79,17 @@ def check_replaceable(
     folder: Path, names: Iterable[str], remedy: str = "Move it away, and run again.", record: str = CHECKSUMS
 ) -> None:
     """Refuse a file that has been edited since we wrote it. A commit checks this too, but after the work is done."""
-    checksums = _read_checksums(folder, record)
+    for name in edited_files(folder, names, record):
+        raise ToolretError(f"{folder / name} has been edited, and would be overwritten. {remedy}")
+
+
+def edited_files(folder: Path, names: Iterable[str], record: str = CHECKSUMS) -> list[str]:
+    checksums, edited = _read_checksums(folder, record), []
     for name in names:
         _check_within(folder, name)
         if name in checksums and not _is_as_written(folder, name, checksums):
-            raise ToolretError(f"{folder / name} has been edited, and would be overwritten. {remedy}")
+            edited.append(name)
+    return edited
 
 
 @contextmanager
@@ -104,7 +110,7 @@ def _commit(change: Transaction, folder: Path) -> None:
         if (folder / name).exists():
             raise ToolretError(f"{folder / name} is not a file of ours, and would be overwritten. Move or rename it.")
     if not change.backs_up_edits:
-        check_replaceable(folder, change.replaces)
+        check_replaceable(folder, set(change.replaces).difference(change.amends))
     if change.keeps_checksums:
         _stage_backups(change, folder)
         _stage_checksums(change, folder, written)
@@ -122,7 +128,7 @@ def _stage_backups(change: Transaction, folder: Path) -> None:
         is_the_same = new.is_file() and (folder / name).is_file() and filecmp.cmp(new, folder / name, shallow=False)
         return not is_the_same and not _is_as_written(folder, name, checksums)
 
-    if names := sorted(filter(would_be_lost, set(change.replaces))):
+    if names := sorted(filter(would_be_lost, set(change.replaces).difference(change.amends))):
         backup = next(name for number in count(1) if not (folder / (name := f"{BACKUPS}/{number}")).exists())
         for name in names:
             _check_within(folder, f"{backup}/{name}")
@@ -135,7 +141,9 @@ def _stage_checksums(change: Transaction, folder: Path, written: list[str]) -> N
     earlier = _read_checksums(folder)
     # An amended file keeps its old checksum if it was edited, and so stays known as edited.
     vouched_for = (name for name in written if name not in change.amends or _is_as_written(folder, name, earlier))
-    checksums = {name: checksum for name, checksum in earlier.items() if name not in change.replaces}
+    checksums = {
+        name: checksum for name, checksum in earlier.items() if name not in change.replaces or name in change.amends
+    }
     checksums |= {name: file_sha256(change.staging / name) for name in vouched_for}
     write_json(change.staging / CHECKSUMS, _Checksums(dict(sorted(checksums.items()))))
 

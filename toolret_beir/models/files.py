@@ -158,8 +158,9 @@ def detach_from_files(network: Any) -> None:
 
 
 def learned_hash(text: str) -> str:
-    """The same for a query before and after `--mask`. Private values are left out, since they could be guessed."""
-    return digest(normal_text(mask(text)[0]).casefold())[:16]
+    """Of its words alone, and the same before and after `--mask`. Private values could be guessed from a hash."""
+    plain = normal_text(mask(text)[0]).casefold()
+    return digest(re.findall(r"\w+", plain) or plain)[:16]
 
 
 def find_model(model: StrPath, trust_remote_code: bool = False) -> ModelFiles:

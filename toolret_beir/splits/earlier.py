@@ -4,14 +4,16 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.ids import CONTENT_ID, masked_query_id, query_id
 from toolret_beir.core.private_text import mask
-from toolret_beir.core.records import APART, Query, Tool, is_held_out, split_precedence
+from toolret_beir.core.records import APART, Place, Query, Tool, is_held_out, split_precedence
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.manifest import ConversionSettings, Manifest
 from toolret_beir.dataset.storage import CORPUS, QUERIES, Record, read_jsonl, read_labels
@@ -107,6 +109,11 @@ class EarlierDataset:
             removed_tools=len(self._tool_ids - dataset.tools.keys()),
         )
 
+    @cached_property
+    def files_of_queries(self) -> set[tuple[str, str]]:
+        """The source and the name of each file that gave a query."""
+        return {(place.source, place.file) for query in self.records(QUERIES, Query) for place in places_of(query)}
+
     def tools(self) -> Iterator[Tool]:
         return self.records(CORPUS, Tool)
 
@@ -163,3 +170,11 @@ class EarlierDataset:
 def identity(query: LabelledQuery | Query) -> str:
     """What makes it the same query in two conversions. Two sources may use one id for different texts."""
     return query.id if CONTENT_ID.fullmatch(query.id) else f"{query.id} {query_id(query.text)}"
+
+
+def places_of(query: Query) -> list[Place]:
+    """The rows that gave it. A query that `instruct` wrote has none."""
+    try:
+        return msgspec.convert(query.metadata.get("sources", []), list[Place])
+    except msgspec.ValidationError:
+        return []

@@ -1,7 +1,7 @@
 """The `convert` function."""
 
 import gc
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -9,12 +9,19 @@ from pathlib import Path
 import msgspec
 
 from toolret_beir.commands.convert.capping import over_the_cap
+from toolret_beir.commands.convert.destination import (
+    check_destination,
+    check_edits_stay,
+    edited_labels,
+    open_earlier,
+    replaced_files,
+)
 from toolret_beir.commands.convert.masking import mask_drops, mask_queries
 from toolret_beir.commands.convert.model_written import restore_model_written
 from toolret_beir.commands.convert.options import ConvertOptions
 from toolret_beir.commands.convert.result import MASKED_VALUES, ConvertResult
-from toolret_beir.commands.convert.sampling import diverse_sample
-from toolret_beir.commands.convert.settings import exclusions, recall, settle, source_specs
+from toolret_beir.commands.convert.sampling import not_sampled
+from toolret_beir.commands.convert.settings import exclusions, forget_what_does_not_apply, recall, settle, source_specs
 from toolret_beir.commands.convert.splitting import Splitter
 from toolret_beir.converters.formats.base import Skip
 from toolret_beir.converters.pipeline.accounting import account
@@ -23,32 +30,25 @@ from toolret_beir.converters.pipeline.carrying import Carrier
 from toolret_beir.converters.pipeline.merging import MergedQuery
 from toolret_beir.converters.pipeline.reading import read_sources
 from toolret_beir.converters.pipeline.source import ReadingRules, Source
-from toolret_beir.core.errors import ToolretError, UsageError
+from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.files import as_list_of, write_jsonl
-from toolret_beir.core.literals import encodable
 from toolret_beir.core.options import takes
 from toolret_beir.core.progress import log
-from toolret_beir.core.records import Query, Request
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.manifest import (
     GIVEN_SET,
     ConversionSettings,
     Manifest,
     SetRecord,
-    read_manifest,
 )
 from toolret_beir.dataset.privacy import count_kinds, describe, find_private_text
 from toolret_beir.dataset.storage import (
     DROPPED,
-    HELD_OUT,
-    beir_files,
-    negatives_files,
     negatives_path,
     stage_dataset,
 )
-from toolret_beir.dataset.transaction import Transaction, check_replaceable, is_empty_or_absent, recover, transaction
-from toolret_beir.models.embedding.embedder import Embedder
-from toolret_beir.models.options import DEFAULT_MODEL, ModelOptions
+from toolret_beir.dataset.transaction import Transaction, transaction
+from toolret_beir.models.options import DEFAULT_MODEL
 from toolret_beir.splits import LabelledQuery, SplitRule
 from toolret_beir.splits.earlier import EarlierDataset
 from toolret_beir.splits.held_out import HeldOut
@@ -66,17 +66,21 @@ def convert(options: ConvertOptions) -> ConvertResult:
         ToolretError: A source cannot be read or gives nothing, or `out` holds something else or has been edited.
     """
     out = Path(options.out)
-    _check_destination(out, options)
+    check_destination(out, options)
     with _collector_paused(), transaction(out) as change:
-        previous = _check_destination(out, options)  # Again: another run may have written before the lock was free.
-        change.replaces += _replaced_files(previous)
+        previous = check_destination(out, options)  # Again: another run may have written before the lock was free.
+        change.replaces += replaced_files(previous)
         change.backs_up_edits = options.rerun.replace
         remembered, held_out = recall(options, previous)
         settings = settle(options, remembered)
         splitter = Splitter(options, settings, previous)
-        earlier = _open_earlier(out, previous, held_out, settings, options)
+        change.amends += (edited := edited_labels(out, previous, options))
+        earlier = open_earlier(out, previous, held_out, settings, options)
         held_out = HeldOut(excluded=exclusions(options, settings, held_out.excluded))
         sources = _read(options, settings, earlier)
+        forget_what_does_not_apply(sources, options, settings, remembered, earlier)
+        if edited:
+            check_edits_stay(out, edited, sources, earlier)
         masked = mask_queries(sources) if settings.mask else None
         held_out = held_out.masked() if settings.mask else held_out
         builder = DatasetBuilder(sources, settings)
@@ -110,24 +114,6 @@ def convert(options: ConvertOptions) -> ConvertResult:
     )
 
 
-def _open_earlier(
-    out: Path, previous: Manifest | None, held_out: HeldOut, settings: ConversionSettings, options: ConvertOptions
-) -> EarlierDataset:
-    if not options.rerun.replace:
-        remedy = (
-            f"To keep the edit, copy the folder with `convert {out} --out NEW_DIR`. To go on without it, add "
-            "--replace, which backs the file up."
-        )
-        check_replaceable(out, _replaced_files(previous), remedy)
-    earlier = EarlierDataset(out, previous, held_out, settings, fresh=options.rerun.fresh_splits)
-    if earlier.is_damaged and not options.rerun.replace:
-        raise ToolretError(
-            f"A file of {out} is damaged or missing, as `inspect` shows. Restore it, or add --replace to make the "
-            "folder anew from these sources."
-        )
-    return earlier
-
-
 def _read(options: ConvertOptions, settings: ConversionSettings, earlier: EarlierDataset) -> list[Source]:
     rules = ReadingRules(
         history=settings.context == "history",
@@ -136,6 +122,7 @@ def _read(options: ConvertOptions, settings: ConversionSettings, earlier: Earlie
         own_splits=settings.source_splits,
         split_column=SplitRule.recorded_in(settings).column,
         remembered_columns=set(settings.column).difference(as_list_of(options.reading.column)),
+        remembers_format=options.reading.format is None and settings.format is not None,
     )
     keeps_catalogues = "tools" not in as_list_of(options.rerun.forget)
     carrier = Carrier(earlier, settings, options.rerun.add, options.rerun.replace, keeps_catalogues)
@@ -165,31 +152,8 @@ def _thin_out(
         # What is carried over has no file to be read from again.
         read = {query_id: query for query_id, query in builder.merged.items() if not is_carried(query)}
         model = options.selection.sample_model or settings.sample_model or DEFAULT_MODEL
-        builder.remove(_not_sampled(read, settings.sample, model, options))
-
-
-def _check_destination(out: Path, options: ConvertOptions) -> Manifest | None:
-    """Returns the manifest of the last conversion, if there was one."""
-    recover(out)
-    previous = read_manifest(out)
-    if previous is None and not is_empty_or_absent(out):
-        raise ToolretError(f"{out} exists and was not written by toolret-beir. Choose another --out, or remove it.")
-    replaced = [(out / name).resolve() for name in _replaced_files(previous)]
-    for spec in options.source_specs + options.catalogue_specs:
-        source = Path(spec.path).expanduser()
-        if source.is_dir() and out.resolve().is_relative_to(source.resolve()):
-            raise UsageError(f"--out {out} lies within the source {source}. Choose a folder outside it.")
-        if any(path.is_relative_to(source.resolve()) for path in replaced):
-            raise UsageError(f"Converting into {out} would overwrite the source {source}. Choose another --out.")
-    return previous
-
-
-def _replaced_files(previous: Manifest | None) -> list[str]:
-    """What the last conversion wrote."""
-    if previous is None:
-        return []
-    given = previous.negatives.get(GIVEN_SET)
-    return [*beir_files(previous), DROPPED, HELD_OUT, *negatives_files(GIVEN_SET, given.splits if given else ())]
+        unsampled = not_sampled(read, settings.sample, model, options)
+        builder.remove({i: skip for i, skip in unsampled.items() if not (options.rerun.add and read[i] in earlier)})
 
 
 @contextmanager
@@ -202,18 +166,6 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-def _not_sampled(requests: Mapping[str, Request], size: int, model: str, options: ConvertOptions) -> dict[str, Skip]:
-    if size >= len(requests):
-        log.warning("--sample %d keeps every query: the sources give only %d.", size, len(requests))
-        return {}
-    queries = [Query(id=query_id, text=encodable(requests[query_id].text)) for query_id in sorted(requests)]
-    running = ModelOptions(cache_dir=options.selection.cache_dir, server=options.selection.server)
-    with Embedder(model, running, texts=len(queries)) as embedder:
-        kept = set(diverse_sample(embedder.embed_queries(queries), size))
-    skip = Skip("not_sampled", f"it is not among the {size} queries of --sample")
-    return {query.id: skip for position, query in enumerate(queries) if position not in kept}
 
 
 def _stage_negatives(dataset: Dataset, builder: DatasetBuilder, previous: Manifest | None, change: Transaction) -> None:

@@ -1,9 +1,17 @@
 """Picking a diverse subset of queries: one from each cluster of their embeddings, as ToolRet did."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from toolret_beir.commands.convert.options import ConvertOptions
+from toolret_beir.converters.formats.rows import Skip
+from toolret_beir.core.literals import encodable
 from toolret_beir.core.progress import log
+from toolret_beir.core.records import Query, Request
+from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.embedding.vectors import Vectors
+from toolret_beir.models.options import ModelOptions
 from toolret_beir.retrieval.neighbours import centroids, nearest
 
 
@@ -16,3 +24,15 @@ def diverse_sample(vectors: Vectors, size: int) -> list[int]:
     # Empty clusters leave places, which go to the queries that are worst represented.
     spare = central_first[~np.isin(central_first, chosen)][::-1]
     return sorted([*chosen.tolist(), *spare[: size - len(chosen)].tolist()])
+
+
+def not_sampled(requests: Mapping[str, Request], size: int, model: str, options: ConvertOptions) -> dict[str, Skip]:
+    if size >= len(requests):
+        log.warning("--sample %d keeps every query: the sources give only %d.", size, len(requests))
+        return {}
+    queries = [Query(id=query_id, text=encodable(requests[query_id].text)) for query_id in sorted(requests)]
+    running = ModelOptions(cache_dir=options.selection.cache_dir, server=options.selection.server)
+    with Embedder(model, running, texts=len(queries)) as embedder:
+        kept = set(diverse_sample(embedder.embed_queries(queries), size))
+    skip = Skip("not_sampled", f"it is not among the {size} queries of --sample")
+    return {query.id: skip for position, query in enumerate(queries) if position not in kept}

@@ -1,5 +1,6 @@
 """The settings of a conversion: the options that were given, over those that the folder remembers."""
 
+import copy
 import shlex
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from msgspec import structs
 
 from toolret_beir.commands.convert.options import ConvertOptions, SplitOptions
 from toolret_beir.converters.opening import open_dataset
+from toolret_beir.converters.pipeline.source import Source
 from toolret_beir.converters.pipeline.source_spec import SourceSpec, column_name
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.files import StrPath, as_list_of, portable_name
@@ -17,6 +19,7 @@ from toolret_beir.dataset.manifest import ConversionSettings, ExcludedRecord, Ma
 from toolret_beir.dataset.storage import HELD_OUT
 from toolret_beir.models.options import DEFAULT_MODEL
 from toolret_beir.splits import LabelledQuery
+from toolret_beir.splits.earlier import EarlierDataset
 from toolret_beir.splits.held_out import ExcludedSet, HeldOut
 
 _LISTS = ("column", "ignore_tool", "exclude")
@@ -24,16 +27,22 @@ _LISTS = ("column", "ignore_tool", "exclude")
 
 
 def recall(options: ConvertOptions, previous: Manifest | None) -> tuple[ConversionSettings, HeldOut]:
-    """What the folder remembers. A new folder takes over the safeguards of a folder that it is a copy of."""
-    if previous:
-        return _remembered(Path(options.out), previous), HeldOut.read(Path(options.out))
+    """What the folder remembers, with the safeguards of each folder of ours that is among the sources."""
+    out = Path(options.out)
+    settings = copy.deepcopy(_remembered(out, previous)) if previous else ConversionSettings()
+    held_out = HeldOut.read(out if previous else None)
     for folder in (Path(spec.path).expanduser() for spec in options.source_specs):
         if folder.is_dir() and (original := read_manifest(folder)):
-            held_out, by = HeldOut.read(folder), original.settings.split_by
-            excluded = [ExcludedRecord(one.name, one.fingerprint) for one in held_out.excluded]
-            by = by if by in ("tool", "server") else None
-            return ConversionSettings(mask=original.settings.mask, exclude=excluded, split_by=by), held_out
-    return ConversionSettings(), HeldOut()
+            theirs, known = HeldOut.read(folder), {record.fingerprint for record in settings.exclude}
+            settings.mask |= original.settings.mask
+            settings.ignore_tool = [*settings.ignore_tool, *original.settings.ignore_tool]
+            settings.exclude += [
+                ExcludedRecord(x.name, x.fingerprint) for x in theirs.excluded if x.fingerprint not in known
+            ]
+            if previous is None:
+                settings.split_by = settings.split_by or original.settings.split_by
+            held_out = HeldOut(held_out.departed + theirs.departed, held_out.excluded + theirs.excluded)
+    return settings, held_out
 
 
 def settle(options: ConvertOptions, remembered: ConversionSettings) -> ConversionSettings:
@@ -139,3 +148,28 @@ def _say_what_is_remembered(options: ConvertOptions, settings: ConversionSetting
             )
     if flags:
         log.info("%s remembers %s. To turn one off, add --forget NAME.", options.out, " ".join(flags))
+
+
+def forget_what_does_not_apply(
+    sources: list[Source],
+    options: ConvertOptions,
+    settings: ConversionSettings,
+    remembered: ConversionSettings,
+    earlier: EarlierDataset,
+) -> None:
+    """A remembered licence is that of data in the same format, and a copy's groups are those of its own split."""
+    formats = {source.format for source in earlier.manifest.sources}
+    for source in (source for source in sources if not source.is_carried):
+        record = source.record
+        if (
+            options.reading.license is None
+            and settings.license == record.license
+            and not record.hub
+            and record.format not in formats
+        ):
+            record.license = None
+        for example in source.examples() if settings.split_by != remembered.split_by else ():
+            if example.metadata:
+                example.metadata = {
+                    k: v for k, v in example.metadata.items() if k not in ("split_groups", "split_time")
+                }

@@ -22,6 +22,7 @@ from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.storage import choose_set, read_negatives, usable_set
 from toolret_beir.dataset.views import view_record
 from toolret_beir.models.configs import TrainingNote
+from toolret_beir.models.embedding.probes import BrokenModel
 from toolret_beir.models.files import choose_view, find_model, learned_hash
 from toolret_beir.retrieval.rerankers.cross_encoder import has_scoring_head
 from toolret_beir.retrieval.rerankers.first import FirstReranker, listwise_length, listwise_prompt
@@ -100,7 +101,11 @@ def _train(options: TrainOptions, out: Path) -> TrainResult:
     # Scored beside the checkpoints, so that `out` never holds weights that are then turned down.
     candidate = checkpoints / "candidate" / out.absolute().name
     save_model(trained, candidate, note, learned)
-    after = _dev_score(candidate, dev_split, view, job, options)
+    try:
+        after = _dev_score(candidate, dev_split, view, job, options)
+    except BrokenModel:
+        log.warning("Training ruined the model, which counts as a score of 0. Lower --learning-rate.")
+        after = before and before._replace(score=0.0)
     got_worse = options.data.keep_best and before is not None and after is not None and after.score < before.score
     kept_previous = to_beat is not None and after is not None and (got_worse or after.score < to_beat.score)
     kept_base = got_worse and not kept_previous

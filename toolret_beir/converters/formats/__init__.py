@@ -29,4 +29,7 @@ FILE_KINDS = [
 ]
 """In the order of detection: a file has the first kind that fits it."""
 
+MERGED_FORMATS = frozenset({"chat", "trace", "mcp", "openapi", "table"})
+"""Logs and catalogues, in which one tool may be spelled in several ways."""
+
 FORMATS = tuple(dict.fromkeys(kind.format for kind in FILE_KINDS))

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import zip_longest
 
-import msgspec
 from msgspec.structs import replace
 
+from toolret_beir.converters.formats import MERGED_FORMATS
 from toolret_beir.converters.formats.base import Context, Example, Skip
 from toolret_beir.converters.formats.definitions import callable_name
 from toolret_beir.converters.pipeline.source import Source
-from toolret_beir.converters.pipeline.tool_versions import successors
+from toolret_beir.converters.pipeline.tool_versions import not_restated, successors
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.ids import CONTENT_ID, query_id
 from toolret_beir.core.literals import structure_of
@@ -22,15 +22,14 @@ from toolret_beir.core.private_text import mask
 from toolret_beir.core.progress import log
 from toolret_beir.core.records import Drop, NegativeRow, Place, Qrels, Query, Tool, is_held_out, source_names
 from toolret_beir.core.wording import counted
-from toolret_beir.dataset.manifest import GIVEN_SET, ConversionSettings, SourceRecord
-from toolret_beir.dataset.storage import DROPPED, negatives_files
-from toolret_beir.splits.earlier import EarlierDataset
+from toolret_beir.dataset.manifest import GIVEN_SET, ConversionSettings, FileRecord, SourceRecord
+from toolret_beir.dataset.storage import DROPPED, QUERIES, negatives_files
+from toolret_beir.splits.earlier import EarlierDataset, places_of
 from toolret_beir.splits.near_copies.requests import tool_key
 
 NewSource = Callable[[SourceRecord], Source]
 
-_MERGED_FORMATS = {"chat", "trace", "mcp", "openapi", "table"}
-"""Those in which one tool may be spelled in several ways."""
+_CATALOGUE_FAULTS = ("unknown_tool", "ambiguous_tool")
 _MADE_ANEW = ("sources", "offered", "split_groups", "split_time")
 
 
@@ -47,25 +46,31 @@ class Carrier:
     def catalogues(self, named: list[Source], new_source: NewSource) -> list[Source]:
         """The earlier sources of tools alone that stay. Call it once the new ones are read, and before any query."""
         carried, checksums = [], _checksums(named)
-        names = {tool_key(tool) for source in named for tool in source.context.tools()}
+        current = [tool for source in named for tool in source.context.tools()]
         for record in self.earlier.manifest.sources:
-            is_option = record.options.tools
-            if record.name in self._sources_of_queries or {file.sha256 for file in record.files} <= checksums:
-                continue
             tools = self._tools_of(record)
-            lacking = sum(tool_key(tool) not in names for tool in tools)
-            # With most of its tools there, a catalogue has been edited or renamed.
-            if 2 * lacking <= len(tools) or (is_option and not self.keeps_catalogues) or self._is_given(record, named):
+            files = [file for file in record.files if file.sha256 not in checksums]
+            if record.name in self._sources_of_queries:
+                files = [file for file in files if file.is_catalogue]
+                tools = [tool for tool in tools if "server" in tool.metadata] or tools
+            elif any(source.has_queries and source.record.name == record.name for source in named):
+                continue  # A log that gave no query. It has not been read yet.
+            if (
+                not files
+                or not (lacking := not_restated(tools, current))
+                or (record.options.tools and not self.keeps_catalogues)
+            ):
                 continue
-            if is_option:
+            if record.options.tools and all(source.record.name != record.name for source in named):
                 log.info(
                     "%s remembers --tools %s. To turn that off, add --forget tools.", self.earlier.folder, record.name
                 )
-            if is_option or self._may_carry(f"{counted(lacking, 'tool')} from {record.name}"):
-                carried.append(source := new_source(record))
-                for tool in tools:
-                    _restore(tool, record, source.context, listed=True)
-                self._restore_drops(source)
+            elif not self._may_carry(f"{counted(len(lacking), 'tool')} from {record.name}"):
+                continue
+            carried.append(source := new_source(_with_files(record, files)))
+            for tool in lacking:
+                _restore(tool, record, source.context, listed=True)
+            self._restore_drops(source)
         return carried
 
     def queries(self, named: list[Source], catalogues: list[Source], new_source: NewSource) -> list[Source]:
@@ -78,13 +83,14 @@ class Carrier:
         checksums, carried = _checksums(named), {}
         for record in self.earlier.manifest.sources:
             if any(source == record.name for source, _ in files):
-                gave_queries = {file for source, file in self._files_of_queries if source == record.name}
+                gave_queries = {file for source, file in self.earlier.files_of_queries if source == record.name}
                 kept = [
                     file
                     for file in record.files
-                    if (record.name, file.path) in files or not (file.path in gave_queries or file.sha256 in checksums)
+                    if (record.name, file.path) in files
+                    or not (file.path in gave_queries or file.sha256 in checksums or file.is_catalogue)
                 ]
-                carried[record.name] = new_source(replace(record, files=kept, rows_read=sum(f.rows for f in kept)))
+                carried[record.name] = new_source(_with_files(record, kept))
         listed = [tool for source in (*named, *catalogues) if not source.has_queries for tool in source.context.tools()]
         for source in carried.values():
             self._restore_queries(source, listed)
@@ -104,18 +110,19 @@ class Carrier:
             self._lost.append(what)
         return self.add
 
-    @staticmethod
-    def _is_given(record: SourceRecord, named: list[Source]) -> bool:
-        """A source of queries that gave none, since all were dropped, has not been read yet."""
-        return any(source.has_queries and source.record.name == record.name for source in named)
-
     def _lacking(self, named: list[Source]) -> dict[str, list[Place]]:
         """The earlier queries that the sources should give and do not, by stored id, each with its rows."""
         checksums = _checksums(named)
         sources = self.earlier.manifest.sources
-        # What an unchanged file no longer gives was taken out by an option.
+        # What an unchanged file no longer gives was taken out by an option, unless the catalogue has failed its row.
+        failed = {
+            ((place := source.place(origin)).file, place.row)
+            for source in named
+            for origin, skips in source.skips.by_row()
+            if any(skip.reason in _CATALOGUE_FAULTS for skip in skips)
+        }
         changed = {(s.name, file.path) for s in sources for file in s.files if file.sha256 not in checksums}
-        if not changed:
+        if not changed and not (failed and sources):
             return {}
         is_masked = self.settings.mask or self.earlier.manifest.settings.mask
         given: dict[str, tuple[Tool, ...]] = {}
@@ -125,16 +132,19 @@ class Carrier:
         names = {file.path for source in named for file in source.record.files}
         in_doubt: dict[str, tuple[list[Place], tuple[Tool, ...]]] = {}
         for stored_id, query in self.earlier.queries():
-            places, labels = _places(query), given.get(query_id(query.text), ())
+            places, labels = places_of(query), given.get(query_id(query.text), ())
             # In a new state of its own file, it may have had its labels corrected.
             is_restated = labels and any(place.file in names for place in places)
-            if places and not is_restated and all((place.source, place.file) in changed for place in places):
+            is_changed = places and not is_restated and all((place.source, place.file) in changed for place in places)
+            if is_changed or any((place.file, place.row) in failed for place in places):
                 in_doubt[stored_id] = places, labels
         lacking = {}
         for _, stored_id, tool_id, _ in self.earlier.labels() if in_doubt else ():
             if stored_id in in_doubt and (tool := self._tools.get(tool_id)) and not named[0].context.ignores(tool):
                 places, labels = in_doubt[stored_id]
-                if tool_key(tool) not in map(tool_key, labels):
+                if not successors([tool], labels) and (
+                    "server" in tool.metadata or tool_key(tool) not in map(tool_key, labels)
+                ):
                     lacking[stored_id] = places
         return lacking
 
@@ -142,7 +152,9 @@ class Carrier:
         record, context = source.record, source.context
         # A catalogue's tool is now what the catalogues say it is.
         were_listed = (
-            t for t in self._tools.values() if not self._sources_of_queries.issuperset(source_names(t.metadata))
+            tool
+            for tool in self._tools.values()
+            if not self._sources_of_queries.issuperset(source_names(tool.metadata))
         )
         tools = successors(were_listed, listed)
 
@@ -157,10 +169,10 @@ class Carrier:
 
         for tool in self._tools_of(record):
             tool_of(tool.id)
-        for stored_id, query in self.earlier.queries():
-            places = [place for place in _places(query) if place.source == record.name]
+        for query in self.earlier.records(QUERIES, Query):
+            places = [place for place in places_of(query) if place.source == record.name]
             rows = [(at, place.turn) for place in places if (at := source.origin(place.file, place.row)) is not None]
-            for example in self._examples(stored_id, query, tool_of) if rows else ():
+            for example in self._examples(query, tool_of) if rows else ():
                 context.registry.note_distinct(example.offered)
                 groups = query.groups if self.settings.split_by == self.earlier.manifest.settings.split_by else ()
                 # Which row had which group is not stored, and does not matter.
@@ -169,11 +181,11 @@ class Carrier:
                     source.examples_read.add(replace(example, turn=turn, group=group), origin)
         source.examples_read.close()
 
-    def _examples(self, stored_id: str, query: Query, tool_of: Callable[[str], Tool]) -> Iterator[Example]:
+    def _examples(self, query: Query, tool_of: Callable[[str], Tool]) -> Iterator[Example]:
         """One for each split that the query is in."""
         was_written = ("instruction", "instruction_written_by") if "instruction_written_by" in query.metadata else ()
         metadata = {key: value for key, value in query.metadata.items() if key not in (*_MADE_ANEW, *was_written)}
-        by_split = {split: qrels[stored_id] for split, qrels in self._qrels.items() if stored_id in qrels}
+        by_split = {split: qrels[query.id] for split, qrels in self._qrels.items() if query.id in qrels}
         own_id = None if CONTENT_ID.fullmatch(query.id) else query.id
         for split, grades in by_split.items():
             is_own = own_id or len(by_split) > 1 or split not in self.earlier.manifest.settings.splits
@@ -187,7 +199,7 @@ class Carrier:
                 id=own_id,
                 split=split if is_own and self.settings.source_splits else None,
                 metadata=metadata,
-                negatives=tuple(map(tool_of, self._given_negatives.get(stored_id, ()))),
+                negatives=tuple(map(tool_of, self._given_negatives.get(query.id, ()))),
                 offered=tuple(map(tool_of, query.metadata.get("offered") or ())),
                 time=0.0 if is_timeless else query.time,
             )
@@ -205,12 +217,8 @@ class Carrier:
         return {tool.id: tool for tool in self.earlier.tools()}
 
     @cached_property
-    def _files_of_queries(self) -> set[tuple[str, str]]:
-        return {(place.source, place.file) for _, query in self.earlier.queries() for place in _places(query)}
-
-    @cached_property
     def _sources_of_queries(self) -> set[str]:
-        return {source for source, _ in self._files_of_queries}
+        return {source for source, _ in self.earlier.files_of_queries}
 
     @cached_property
     def _qrels(self) -> dict[str, Qrels]:
@@ -227,16 +235,12 @@ class Carrier:
         return {row.query_id: [hit.tool_id for hit in row.negatives] for row in rows}
 
 
+def _with_files(record: SourceRecord, files: list[FileRecord]) -> SourceRecord:
+    return replace(record, files=files, rows_read=sum(file.rows for file in files))
+
+
 def _checksums(sources: list[Source]) -> set[str]:
     return {file.sha256 for source in sources for file in source.record.files}
-
-
-def _places(query: Query) -> list[Place]:
-    """The rows that gave it. A query that `instruct` wrote has none."""
-    try:
-        return msgspec.convert(query.metadata.get("sources", []), list[Place])
-    except msgspec.ValidationError:
-        return []
 
 
 def _restore(stored: Tool, source: SourceRecord, context: Context, *, listed: bool) -> Tool:
@@ -245,7 +249,7 @@ def _restore(stored: Tool, source: SourceRecord, context: Context, *, listed: bo
     record, server = structure_of(tool.text), str(tool.metadata.get("server", ""))
     if not CONTENT_ID.fullmatch(tool.id):
         return context.by_own_id.get(tool.id) or context.add_with_own_id(tool)
-    if not isinstance(record, dict) or _MERGED_FORMATS.isdisjoint(source.format.split("+")):
+    if not isinstance(record, dict) or (not server and MERGED_FORMATS.isdisjoint(source.format.split("+"))):
         restored = context.by_content_id.setdefault(tool.id, tool)
     elif listed:
         route = [f"{record['method']} {record['path']}"] if record.keys() >= {"method", "path"} else []

@@ -32,14 +32,18 @@ class MergedQuery(LabelledQuery, kw_only=True):
         tools = {
             t: None for example in examples for t, grade in example.labels.items() if grade > 0 and t not in withdrawn
         }
+        # A copy of one of our folders has these in its metadata.
+        copied = Query(id=identifier, text="", metadata=examples[0].metadata or {})
         return cls(
             examples[0].text,
             _shared(tuple(tools)),
             id=identifier,
             parts=tuple(parts),
             split=max((example.split for example in examples if example.split), key=split_precedence, default=None),
-            groups=_shared(tuple(sorted({example.group for example in examples if example.group}))),
-            time=min((part.time for part in parts if part.time is not None), default=None),
+            groups=_shared(
+                tuple(sorted({example.group for example in examples if example.group}.union(copied.groups)))
+            ),
+            time=min((part.time for part in parts if part.time is not None), default=copied.time),
         )
 
     def query(self, sources: Sequence[Source], *, with_time: bool) -> Query:

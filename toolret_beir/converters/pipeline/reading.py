@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
+from msgspec import structs
+
 from toolret_beir.converters.formats.base import Context
 from toolret_beir.converters.formats.registry import ToolRegistry
 from toolret_beir.converters.pipeline.accounting import check_output
@@ -36,8 +38,8 @@ def read_sources(
         context = Context(rules.history, ignored_tools, registry, files=[table.file.name for table in tables])
         return Source(record, list(tables), context, rules)
 
-    named = [new_source(*_open(spec, strict=rules.strict, is_catalogue=False)) for spec in specs]
-    named += [new_source(*_open(spec, strict=rules.strict, is_catalogue=True)) for spec in catalogues]
+    named = [new_source(*_open(spec, rules, is_catalogue=False)) for spec in specs]
+    named += [new_source(*_open(spec, rules, is_catalogue=True)) for spec in catalogues]
     work = [(source, table) for source in named for table in source.tables]
     for _, table in work:
         warn_of_ignored_columns(table, columns_read(rules.split_column))
@@ -85,7 +87,7 @@ def _tell_apart(sources: list[Source]) -> None:
         names.add(source.record.name)
 
 
-def _open(spec: SourceSpec, *, strict: bool, is_catalogue: bool) -> tuple[SourceRecord, list[RecordFile]]:
+def _open(spec: SourceSpec, rules: ReadingRules, *, is_catalogue: bool) -> tuple[SourceRecord, list[RecordFile]]:
     renames, located = spec.renames(), locate(spec.path)
     tables: list[RecordFile] = []
     skipped: dict[SourceFile, Unrecognised] = {}
@@ -98,9 +100,11 @@ def _open(spec: SourceSpec, *, strict: bool, is_catalogue: bool) -> tuple[Source
             tables.append(table)
         except Unrecognised as error:
             skipped[file] = error
+    if not tables and spec.format and rules.remembers_format:
+        return _open(structs.replace(spec, format=None), rules, is_catalogue=is_catalogue)
     for file in located.unread:
         skipped[file] = Unrecognised(f"{file.path} is not named as a data file. To read it, pass it as a source.")
-    if skipped and (strict or not tables):
+    if skipped and (rules.strict or not tables):
         raise next(iter(skipped.values()))
     for problem in skipped.values():
         log.warning("Skipped a file: %s", problem)

@@ -31,6 +31,8 @@ class ReadingRules:
     split_column: str | None = None
     remembered_columns: Collection[str] = ()
     """The `--column` pairs that the folder brought, and that these files need not have."""
+    remembers_format: bool = False
+    """Whether `--format` came from the folder, so that a file in another format is detected."""
 
 
 class Placement(NamedTuple):
@@ -90,7 +92,10 @@ class Source:
             elif table.kind.has_queries and not outcomes:
                 outcomes = [Skip("no_model_call", "it has no user turn")]
             self._accept(origin, outcomes, placement)
-        self.record.files.append(FileRecord(name, file_sha256(table.file.path), count))
+        is_catalogue = (
+            self.has_queries and not table.kind.has_queries and table.kind.format in ("mcp", "openapi", "table")
+        )
+        self.record.files.append(FileRecord(name, file_sha256(table.file.path), count, is_catalogue))
         self.record.rows_read += count
 
     def _placement(self, row: Row, file_split: str | None) -> Placement:

@@ -1,6 +1,6 @@
 """Tools that were edited between one log and another."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from toolret_beir.converters.pipeline.source import Source
 from toolret_beir.core.progress import log
@@ -30,11 +30,12 @@ def settle_versions(sources: list[Source], *, keep_latest: bool) -> int:
 
 
 def successors(earlier: Iterable[Tool], current: Iterable[Tool]) -> dict[str, Tool]:
-    """By an earlier tool's id, the current one with that id, or else the only one with its name and server."""
+    """By an earlier tool's id, what it has become: the same record, or its server's tool of that name."""
     by_key: dict[object, dict[str, Tool]] = {}
 
     def keys(tool: Tool) -> list[object]:
-        return [(tool.id, tool.text), (tool.metadata.get("server"), tool_key(tool)), tool_key(tool)]
+        server = tool.metadata.get("server")
+        return [(server, tool.id, tool.text), (server, tool_key(tool)), tool.text]
 
     for tool in current:
         for key in keys(tool):
@@ -44,3 +45,21 @@ def successors(earlier: Iterable[Tool], current: Iterable[Tool]) -> dict[str, To
         for tool in earlier
         if len(found := next(filter(None, map(by_key.get, keys(tool))), {})) == 1
     }
+
+
+def not_restated(earlier: Iterable[Tool], current: Collection[Tool]) -> list[Tool]:
+    """The earlier tools of the servers that are no longer there, edited or under a new name.
+
+    Tools with no server count as one server. An edit keeps half of the names, and a renaming most of the records.
+    """
+    by_server: dict[object, list[Tool]] = {}
+    for tool in earlier:
+        by_server.setdefault(tool.metadata.get("server"), []).append(tool)
+    names, texts = {(tool.metadata.get("server"), tool_key(tool)) for tool in current}, {tool.text for tool in current}
+    return [
+        tool
+        for server, tools in by_server.items()
+        if 2 * sum((server, tool_key(tool)) in names for tool in tools) < len(tools)
+        and 2 * sum(tool.text in texts for tool in tools) <= len(tools)
+        for tool in tools
+    ]

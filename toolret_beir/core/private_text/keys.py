@@ -31,7 +31,8 @@ _DETECTORS = {
 _NO_WORD_BEFORE = r"(?:^|[^A-Za-z0-9]|\\[a-z]|(?:\\u00|\\x|%(?:25)?)[[:xdigit:]]{2}|\\u[[:xdigit:]]{4}|\[[\d;]*[mK])"
 _NAME_OF_A_KEY = r"(?:api|access|secret|private|app|auth|client|subscription|consumer|license)[ _-]?key|token|secret"
 _QUOTE = r"""(?:\\*["'`])?"""
-_GAP = rf"{_QUOTE}(?: *(?:[:=]|%3[AD]|=>) *| +is:? +| +){_QUOTE}"
+# Quotes, brackets and Markdown may stand between a name and its token. So may a full-width colon, which is `?` by now.
+_GAP = r"""(?:: ?str\b| is\b|%3[AD])?(?:[\s:=>*\]?"'`]|\\+[n"']|%3[AD]){1,8}"""
 _TOKEN = r"[\w+/~][\w.+/~%-]{10,}[\w+/~]=*"
 _NAMED, _PASSWORD = "token that the text names", "password"
 _OURS = [
@@ -60,6 +61,7 @@ _OURS = [
     (rf"(?i)(?:bearer|authorization{_GAP}(?:basic|token|api-?key|key))(?: +|%20)({_TOKEN})", _NAMED),
     (rf"(?i)(?:{_NAME_OF_A_KEY}|authorization|[?&](?:key|sig|appid)|cookie{_GAP}[\w.-]+){_GAP}({_TOKEN})", _NAMED),
     (rf"(?i)(?:password|passwd){_QUOTE} ?[:=] ?{_QUOTE}([\w!#$%*+@^~-]{{8,}})", _PASSWORD),
+    (r"""curl\b[^\n]{0,200} (?:-u|--user) +['"]?[\w.@-]+:([^\s'"]{8,})""", _PASSWORD),
 ]
 _NAMES_A_SECRET = re.compile(
     rf"(?!.*(?:(?:max|min|num|total|prompt|completion|input|output)\w*tokens|tokeni[sz]|token[_-]?type))"

@@ -8,7 +8,6 @@ from typing import Self
 
 import numpy as np
 
-from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.files import StrPath, digest
 from toolret_beir.core.private_text import hidden
 from toolret_beir.core.progress import track
@@ -18,7 +17,7 @@ from toolret_beir.dataset.manifest import EmbedderRecord
 from toolret_beir.models.cache_entries import mark_used, vectors_home
 from toolret_beir.models.embedding.choosing import find_embedder, open_runtime
 from toolret_beir.models.embedding.local import RuntimeRequest
-from toolret_beir.models.embedding.probes import PROBES, agree, check_answers
+from toolret_beir.models.embedding.probes import PROBES, BrokenModel, agree, check_answers
 from toolret_beir.models.embedding.prompts import model_prompts, queries_as_read, require_known_prompts
 from toolret_beir.models.embedding.vector_cache import VectorCache, text_keys
 from toolret_beir.models.embedding.vectors import Role, Runtime, Shard, Vectors
@@ -155,13 +154,13 @@ class Embedder:
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
         if not np.isfinite(lengths).all():
             text = shard.texts[int(np.argmin(np.isfinite(lengths)))]
-            raise ToolretError(
+            raise BrokenModel(
                 f"{self.model.name} gave a vector that is not finite for {text[:80]!r}. "
                 "Check its weights, or try --backend torch."
             )
         # A model with no token of its own for the start of a text has nothing to say of a blank one.
         if texts := [shard.texts[at] for at in np.flatnonzero(lengths == 0) if any(map(str.isalnum, shard.texts[at]))]:
-            raise ToolretError(
+            raise BrokenModel(
                 f"{self.model.name} gave a vector of zeros for {hidden(texts[0])[:80]!r}, so any score would be false. "
                 "Check the model or the server."
             )

@@ -5,30 +5,34 @@ import numpy as np
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.models.embedding.vectors import Shard, Vectors
 
-# Each has five words, so a model that knows none of them cannot tell them apart by length.
-PROBES = Shard(
-    [
-        "find cheap flights to paris",
-        "will it rain this weekend",
-        "show the latest stock price",
-        "send my sister a message",
-        "play some quiet piano music",
-        "translate this page into german",
-        "book a table for two",
-        "delete the old backup files",
-    ],
-    prompt="",
-    role="document",
-)
+# The requests have five words each, so a model that knows none of them cannot tell them apart by length.
+_REQUESTS = [
+    "find cheap flights to paris",
+    "will it rain this weekend",
+    "show the latest stock price",
+    "send my sister a message",
+    "play some quiet piano music",
+    "book a table for two",
+]
+_TOOLS = [
+    "Find flights between two airports. origin: Where the trip starts. date: The day of departure, as in 2026-03-31.",
+    "Rain forecast for a city, hour by hour, with the chance of storms and snow. units: Metric or imperial.",
+    "Stock quotes from the largest exchanges, delayed by fifteen minutes. ticker: The symbol of a company.",
+]
+PROBES = Shard(_REQUESTS + _TOOLS, prompt="", role="document")
 
-_SAME_VECTOR = 0.99999
+_SAME_VECTOR = 0.999
 SAME_MODEL = 0.998
 """A server's arithmetic varies a little with its load, and training a model moves its vectors by more."""
 
 
+class BrokenModel(ToolretError):
+    """An embedder whose vectors cannot rank anything."""
+
+
 def check_answers(vectors: Vectors, model: str) -> None:
-    if (vectors @ vectors.T).min() > _SAME_VECTOR:
-        raise ToolretError(
+    if any((kind @ kind.T).min() > _SAME_VECTOR for kind in np.split(vectors, [len(_REQUESTS)])):
+        raise BrokenModel(
             f"{model} gives unrelated texts the same vector, so any score would be false. "
             "Check its weights and its tokenizer's files, or the server."
         )
