@@ -13,7 +13,7 @@ demo: $(INSTALLED)
 	$(BIN)/toolret-beir build demo
 
 test: $(DEV_INSTALLED)
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist worksteal
 
 test-all: test
 	$(BIN)/pytest -m slow
@@ -24,8 +24,9 @@ lint: $(DEV_INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-api-docs: $(INSTALLED)
+api-docs: $(DEV_INSTALLED)
 	$(BIN)/python docs/write_api.py > docs/api.md
+	$(BIN)/python docs/write_stub.py > toolret_beir/__init__.pyi
 
 # After upgrading packages in .venv, and testing them.
 constraints:

@@ -32,8 +32,8 @@ def result_fields(result):
     body = ast.parse(inspect.getsource(result)).body[0].body
     for node, following in pairwise([*body, None]):
         if isinstance(node, ast.AnnAssign):
-            about = f": {following.value.value}" if isinstance(following, ast.Expr) else ""
-            yield f"- `{node.target.id}`{about}"
+            assert isinstance(following, ast.Expr), f"{result.__name__}.{node.target.id} needs a docstring"
+            yield f"- `{node.target.id}`: {following.value.value}"
 
 
 def describe_function(function):

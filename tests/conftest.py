@@ -7,7 +7,8 @@ from hypothesis import settings
 import toolret_beir as tb  # Before the Hub's libraries, so that their telemetry is off.
 from tests.helpers import tiny_models
 from tests.helpers.hub_server import HubServer
-from tests.helpers.samples import MIX, shared
+from tests.helpers.samples import MIX, SMOLLM, shared
+from toolret_beir.commands.train.options import TrainOptions
 from toolret_beir.core.retrying import status_of
 from toolret_beir.models.files import find_model
 
@@ -15,14 +16,19 @@ settings.register_profile("seeded", derandomize=True, deadline=None)
 settings.load_profile("seeded")
 
 
-def pytest_runtest_setup(item):
-    for mark in item.iter_markers("needs_model"):
-        try:
-            find_model(*mark.args)
-        except tb.ToolretError as error:
-            if status_of(error.__context__) not in (403, 404):
-                raise
-            pytest.skip(f"needs {mark.args[0]}, which the Hub or its mirror does not serve")
+@pytest.fixture(scope="session")
+def smollm():
+    """The one model that a mirror of the Hub may lack. Any other that cannot be fetched fails its test."""
+    assert TrainOptions.of("data", "out", kind="first").setting("model") == SMOLLM, (
+        "a mistyped name would pass for a missing model"
+    )
+    try:
+        find_model(SMOLLM)
+    except tb.ToolretError as error:
+        if status_of(error.__context__) not in (403, 404):
+            raise
+        pytest.skip(f"needs {SMOLLM}, which the Hub's mirror does not serve")
+    return SMOLLM
 
 
 @pytest.fixture(scope="session", autouse=True)

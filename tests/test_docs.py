@@ -45,6 +45,11 @@ def test_the_api_page_is_current_and_its_example_runs(capsys):
     assert doctest.DocTestRunner().run(example) == (0, 2)
 
 
+def test_the_types_of_the_public_functions_are_current(capsys):
+    runpy.run_path(str(DOCS / "write_stub.py"))
+    assert (ROOT / "toolret_beir" / "__init__.pyi").read_text("utf-8") == capsys.readouterr().out, "run `make api-docs`"
+
+
 @pytest.mark.parametrize("page", [*sorted(ROOT.glob("*.md")), *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)
 def test_links_lead_to_a_page_and_a_heading(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):

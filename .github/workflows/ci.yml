@@ -23,5 +23,5 @@ jobs:
         with:
           path: ~/.cache/huggingface/hub
           key: models-${{ hashFiles('tests/helpers/samples.py') }}
-      - run: make lint
-      - run: make test
+      # The slow tests that need the real data skip themselves here.
+      - run: .ci/run

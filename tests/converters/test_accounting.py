@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from tests.helpers.samples import STOCKS, WEATHER, convert
 from toolret_beir.converters.formats import FILE_KINDS
-from toolret_beir.converters.formats.base import Context, Example, Row, Skip
-from toolret_beir.core.records import Tool
+from toolret_beir.converters.formats.base import Context, Outcome, Row, Skip
+from toolret_beir.converters.formats.registry import ToolRegistry
+from toolret_beir.converters.formats.source_tools import SourceTools
 
 
 def dialogue(*turns):
@@ -56,7 +57,7 @@ def test_no_value_in_any_column_crashes_a_converter(data):
         row = Row({column: data.draw(values) for column in (*kind.required, *kind.optional)})
         row.original = dict(row)
         try:
-            outcomes = list(kind.convert(row, Context()))
+            outcomes = list(kind.convert(row, Context(SourceTools(ToolRegistry(), lambda tool: False))))
         except Skip as skip:
             outcomes = [skip]
-        assert all(isinstance(outcome, Example | Tool | Skip) for outcome in outcomes)
+        assert all(isinstance(outcome, Outcome) for outcome in outcomes)

@@ -24,8 +24,6 @@ E5 = "intfloat/e5-small-v2"
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
-needs_e5 = pytest.mark.needs_model(E5)
-needs_smollm = pytest.mark.needs_model(SMOLLM)
 needs_openvino = pytest.mark.skipif(
     importlib.util.find_spec("openvino") is None or bool(gpus()), reason="needs an x86 processor, and no GPU"
 )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import toolret_beir as tb
-from tests.helpers.samples import E5, MINILM, ROOT, Converted, apigen_row, convert_rows, needs_e5, tool
+from tests.helpers.samples import E5, MINILM, ROOT, Converted, apigen_row, convert_rows, tool
 from toolret_beir.converters.opening import open_dataset
 from toolret_beir.core.records import Tool
 from toolret_beir.dataset.views import render_tool
@@ -17,7 +17,7 @@ from toolret_beir.miners.filtering.weights import shipped_weights
 from toolret_beir.miners.filtering.words import ToolWords
 from toolret_beir.models.embedding.embedder import Embedder
 
-MODELS = [MINILM, pytest.param(E5, marks=[pytest.mark.slow, needs_e5])]
+MODELS = [MINILM, pytest.param(E5, marks=pytest.mark.slow)]
 
 MINIMAL_PAIRS = {
     "Who subscribes to the channel Birdsong?": (
@@ -107,9 +107,7 @@ def mine(tmp_path, built_demo):
     return mined
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"candidates": "bm25"}, pytest.param({"model": E5}, marks=[pytest.mark.slow, needs_e5])]
-)
+@pytest.mark.parametrize("options", [{}, {"candidates": "bm25"}, pytest.param({"model": E5}, marks=pytest.mark.slow)])
 def test_a_minimal_pair_is_the_first_negative(mine, options):
     pairs = {query: pair for query, pair in MINIMAL_PAIRS.items() if query.isascii() or "candidates" not in options}
     found = mine([apigen_row(query, pair[0], pair) for query, pair in pairs.items()], **options)

@@ -11,7 +11,7 @@ import pytest
 from sentence_transformers import SentenceTransformer
 
 import toolret_beir as tb
-from tests.helpers.samples import E5, MINILM, Converted, needs_e5, needs_openvino, python
+from tests.helpers.samples import E5, MINILM, Converted, needs_openvino, python
 from toolret_beir.core.records import Query
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.embedding.openvino_runtime import OpenVinoRuntime
@@ -35,7 +35,7 @@ def small_shards(monkeypatch):
 @needs_openvino
 @pytest.mark.parametrize(
     ("model", "prompts"),
-    [(MINILM, ("", "")), pytest.param(E5, ("query: ", "passage: "), marks=[pytest.mark.slow, needs_e5])],
+    [(MINILM, ("", "")), pytest.param(E5, ("query: ", "passage: "), marks=pytest.mark.slow)],
 )
 def test_the_tuned_path_is_faithful_and_uses_the_models_prompts(built_demo, model, prompts):
     texts = [*[row["text"] for row in Converted(built_demo).tools.values()][::4], "", "서울 🙂", "long " * 900]

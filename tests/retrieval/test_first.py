@@ -5,7 +5,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import toolret_beir as tb
-from tests.helpers.samples import SMOLLM, needs_smollm
+from tests.helpers.samples import SMOLLM
 from toolret_beir.models.files import find_model
 from toolret_beir.retrieval.rerankers.first import FirstReranker, listwise_prompt, slide
 
@@ -66,9 +66,9 @@ def test_queries_that_share_a_list_see_it_cut_alike(reranker, monkeypatch):
     assert reranker.model.text(short).partition("[A]")[2] == reranker.model.text(long).partition("[A]")[2]
 
 
-@pytest.mark.parametrize("real", [False, pytest.param(True, marks=[pytest.mark.slow, needs_smollm])])
-def test_the_default_prompt_runs_through_evaluate(built_demo, tiny_chat_model, real):
-    model, name = (SMOLLM, SMOLLM) if real else (tiny_chat_model, "chat-model")
+@pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_the_default_prompt_runs_through_evaluate(built_demo, tiny_chat_model, real, request):
+    model, name = (request.getfixturevalue("smollm"), SMOLLM) if real else (tiny_chat_model, "chat-model")
     result = tb.evaluate(built_demo, reranker=model, reranker_kind="first", top_k=5, sample=2, view="compact")
     assert (result.reranker, result.metrics["recall@5"]) == (name, result.first_stage["recall@5"])
 

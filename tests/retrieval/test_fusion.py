@@ -2,7 +2,7 @@ import pytest
 
 import toolret_beir as tb
 from tests.helpers.samples import MINILM, cli, write_beir
-from toolret_beir.retrieval.fusion import fuse
+from toolret_beir.retrieval.fusion import fuse, fuse_ranks
 from toolret_beir.retrieval.weights import choose_weight
 
 
@@ -10,7 +10,7 @@ def test_fused_scores_against_sums_done_longhand():
     first, second = {0: 0.9, 1: 0.7}, {2: 30.0, 1: 10.0}
     # Each list's scores are 1 and -1, and what a list lacks scores as its last.
     assert fuse(first, second, 0.25) == {0: 0.5, 2: -0.5, 1: -1}
-    assert fuse(first, second, None) == pytest.approx({1: 2 / 62, 0: 1 / 61, 2: 1 / 61})
+    assert fuse_ranks(first, second) == pytest.approx({1: 2 / 62, 0: 1 / 61, 2: 1 / 61})
 
 
 @pytest.mark.parametrize("second", [{}, {0: 4.0, 1: 4.0}])

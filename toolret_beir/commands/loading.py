@@ -19,10 +19,13 @@ _FORMATS = ("beir", "datasets", "pandas")
 
 class Loaded(NamedTuple):
     corpus: Any
+    """Every tool's `title` and `text`."""
     queries: Any
+    """The text of the split's queries."""
     qrels: Any
+    """For each of them, its tools' grades."""
     negatives: Any
-    """Empty if the split has none."""
+    """Each query's hard negatives. Empty if the split has none."""
 
 
 def load(

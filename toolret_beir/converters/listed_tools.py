@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from toolret_beir.converters.formats.context import new_tool
 from toolret_beir.converters.formats.definitions import cleaned
 from toolret_beir.converters.formats.logs.offers import GROUP_KEYS, definitions_in
 from toolret_beir.converters.formats.rows import Skip
+from toolret_beir.converters.formats.source_tools import new_tool
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.literals import structure_of
 from toolret_beir.core.records import Tool

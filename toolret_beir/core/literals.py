@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from urllib.parse import unquote
 
@@ -19,13 +19,14 @@ _INDEX = re.compile(r"-?[0-9]{1,9}")
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # NumPy prints a list without commas, and Python would read its members as one string.
 _NUMPY_LIST = re.compile(rf"\s*\[\s*(?:{_QUOTED})(?:\s+(?:{_QUOTED}))++\s*\]\s*")
-_JSON = json.JSONDecoder(strict=False)
+JSON = json.JSONDecoder(strict=False)
+"""It takes what real files hold: NaN, lone surrogates and raw control characters."""
 
 
 def parse_literal(text: str) -> Any:
     """The value that `text` spells. Raises ValueError if it spells none."""
     try:
-        return _JSON.decode(text)
+        return JSON.decode(text)
     except RecursionError:
         raise ValueError(f"it nests deeper than {MAX_NESTING} levels") from None
     except ValueError as error:
@@ -67,15 +68,23 @@ def follow_pointer(document: Any, reference: Any) -> Any:
     """What a `$ref` such as `#/$defs/Trip` points to within the document, or None."""
     if not isinstance(reference, str) or reference.partition("/")[0] != "#":
         return None
-    steps = (unquote(step).replace("~1", "/").replace("~0", "~") for step in reference.split("/")[1:])
+    steps = [unquote(step).replace("~1", "/").replace("~0", "~") for step in reference.split("/")[1:]]
     return value_at(document, steps)
 
 
-def value_at(value: Any, path: Iterable[str]) -> Any:
-    """The value under a path of keys and indices, or None. The path may lead into a structure saved as text."""
-    for step in path:
+def value_at(value: Any, path: Sequence[str], spelled: Callable[[str], str] | None = None) -> Any:
+    """The value under a path of keys and indices, or None. The path may lead into a structure saved as text.
+
+    With `spelled`, a key is matched as that spells it, and one with dots in it stands for several steps.
+    """
+    for at, step in enumerate(path):
         if isinstance(value, str):
             value = structure_of(value)
+        if isinstance(value, dict) and spelled:
+            keys = ((spelled(key).split("."), item) for key, item in value.items())
+            rest = list(path[at:])
+            found = (value_at(item, rest[len(key) :], spelled) for key, item in keys if key == rest[: len(key)])
+            return next((item for item in found if item is not None), None)
         if isinstance(value, dict):
             value = value.get(step)
         elif isinstance(value, list) and _INDEX.fullmatch(step) and -len(value) <= int(step) < len(value):

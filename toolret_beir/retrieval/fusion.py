@@ -39,7 +39,7 @@ def best_first(scores: dict[int, float]) -> Scored:
     return dict(sorted(scores.items(), key=lambda pair: (-pair[1], pair[0])))
 
 
-def _fuse_ranks(*orders: Iterable[int]) -> Scored:
+def fuse_ranks(*orders: Iterable[int]) -> Scored:
     scores: dict[int, float] = {}
     for order in orders:
         for rank, item in enumerate(order, 1):
@@ -67,7 +67,7 @@ class HybridRanker:
         lexical = top_tools(self.lexical, queries, FUSION_DEPTH)
         rankings = []
         for query, by_meaning, by_words in zip(queries.tolist(), dense, lexical, strict=True):
-            head = _fuse_ranks(by_meaning.tools[:FUSION_DEPTH].tolist(), by_words.tools.tolist())
+            head = fuse_ranks(by_meaning.tools[:FUSION_DEPTH].tolist(), by_words.tools.tolist())
             order = [*head, *(tool for tool in by_meaning.tools[FUSION_DEPTH:].tolist() if tool not in head)]
             tools = np.array(order[:depth], dtype=np.int64)
             rankings.append(Ranking(tools, self.score(query, tools), by_meaning.complete and len(order) <= depth))

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from toolret_beir.core.wording import counted
 
 _SHUFFLES, _SHUFFLES_AT_ONCE = 10_000, 100
@@ -13,6 +11,8 @@ _ENOUGH_QUERIES = 100
 
 def paired_p_value(one: list[float], other: list[float], weights: list[float]) -> float:
     """A two-sided randomisation test: how often swapping each query's two scores at random gives so large a gap."""
+    import numpy as np
+
     gaps = (np.array(one) - np.array(other)) * weights
     random = np.random.default_rng(0)
     as_large = 0

@@ -9,22 +9,18 @@ from itertools import pairwise
 
 from toolret_beir.core.errors import require_extra
 from toolret_beir.core.progress import counting, track
+from toolret_beir.core.scripts import HAN, HANGUL, KANA, THAI_LAO_TIBETAN_BURMESE_KHMER
 
 TOKENIZERS = ("default", "stem", "mecab", "kiwi")
 
 Tokenizer = str | Callable[[str], Sequence[str]]
 
-_HAN = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
-_KANA = "\u3041-\u3096\u30a1-\u30fa\u30fc\uff66-\uff9f"
-_HANGUL = "\u1100-\u11ff\uac00-\ud7af"
-_THAI_LAO_TIBETAN_BURMESE_KHMER = "\u0e01-\u0e4e\u0e81-\u0ece\u0f40-\u0fbc\u1000-\u103f\u1780-\u17d3"
-# Korean has spaces, but joins its particles on.
-_UNSPACED = _HAN + _KANA + _HANGUL + _THAI_LAO_TIBETAN_BURMESE_KHMER
+_UNSPACED = HAN + KANA + HANGUL + THAI_LAO_TIBETAN_BURMESE_KHMER
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 # Hebrew, Arabic and the scripts of India write vowels as marks, which `\w` leaves out.
 _VOWEL_MARKS = "\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0df3"
 _OTHER_SCRIPT = re.compile(f"[{_UNSPACED}{_VOWEL_MARKS}]")
-_WORD = rf"[\w{_VOWEL_MARKS}{_UNSPACED}]{{2,}}|[{_HAN}{_HANGUL}]"
+_WORD = rf"[\w{_VOWEL_MARKS}{_UNSPACED}]{{2,}}|[{HAN}{HANGUL}]"
 
 
 def require_tokenizer(tokenizer: Tokenizer) -> None:

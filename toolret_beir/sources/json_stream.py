@@ -7,16 +7,13 @@ and it lets us bound the size of a record.
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-import msgspec
-
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.core.literals import MAX_NESTING, MAX_RECORD_CHARS, TOO_LARGE
+from toolret_beir.core.literals import JSON, MAX_NESTING, MAX_RECORD_CHARS, TOO_LARGE
 
 Numbered = tuple[int, Any]
 
@@ -24,7 +21,6 @@ _CHUNK_CHARS = 2**20
 _MAX_SURPLUS_OF_BLANKS = 1_100_000  # A spreadsheet may save all its 1,048,576 rows.
 _TOO_DEEP = f"it nests deeper than {MAX_NESTING} levels"
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")
-_DECODER = json.JSONDecoder(strict=False)
 
 
 @dataclass(frozen=True)
@@ -81,11 +77,8 @@ def _read_lines(text: IO[str], path: Path) -> Iterator[Numbered]:
 
 
 def _parse_line(line: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        # Twice as fast, but it refuses what real files hold: NaN, lone surrogates and raw control characters.
-        return msgspec.json.decode(line)
     try:
-        return _DECODER.decode(line.lstrip("\ufeff"))
+        return JSON.decode(line.lstrip("\ufeff"))
     except RecursionError:
         return Unreadable(_TOO_DEEP)
     except ValueError as error:
@@ -130,7 +123,7 @@ class _Values:
     def _value(self) -> Any:
         while True:
             try:
-                value, end = _DECODER.raw_decode(self.buffer, self.at)
+                value, end = JSON.raw_decode(self.buffer, self.at)
             except RecursionError:
                 raise self._fault(_TOO_DEEP) from None
             except json.JSONDecodeError as error:

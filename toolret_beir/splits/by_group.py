@@ -8,12 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from toolret_beir.core.ids import hash_fraction
-from toolret_beir.core.literals import structure_of
-from toolret_beir.core.records import Tool, split_precedence
-from toolret_beir.dataset.compact import tool_names
+from toolret_beir.core.records import split_precedence
 from toolret_beir.splits.near_copies import Indices, join
-from toolret_beir.splits.near_copies.requests import tool_key
-from toolret_beir.splits.partition import LabelledQuery, Partition, SplitRule
+from toolret_beir.splits.partition import Partition
+from toolret_beir.splits.rule import LabelledQuery, group_of_tool
 
 Groups = tuple[str, ...]
 
@@ -28,24 +26,8 @@ class _Bundle:
     claims: set[str]
 
 
-def server_of(tool: Tool) -> str:
-    """Its MCP server or, as in ToolBench, the service that its record names before the endpoint."""
-    names = [] if "server" in tool.metadata else tool_names(structure_of(tool.text))
-    return str(tool.metadata.get("server", "")).casefold() or " ".join(names[:-1]).casefold()
-
-
-def group_of_tool(tool: Tool, rule: SplitRule) -> str:
-    return (server_of(tool) if rule.by == "server" else "") or tool_key(tool)
-
-
-def brings_new_groups(member: LabelledQuery, old: LabelledQuery, rule: SplitRule) -> bool:
-    if rule.column:
-        return not set(member.groups) <= set(old.groups)
-    return not set(map(tool_key, member.tools)) <= set(map(tool_key, old.tools))
-
-
 def split_by_group(partition: Partition) -> None:
-    groups = _groups_of_members(partition)
+    groups = _groups_of_queries(partition)
     taken: dict[str, str] = {}
     for split in sorted(partition.settled, key=split_precedence):
         taken |= {group: split for position in partition.settled[split] for group in groups[position]}
@@ -56,20 +38,20 @@ def split_by_group(partition: Partition) -> None:
         splits = {taken[group] for group in groups[position] if group in taken} or {planned[groups[position][0]]}
         if len(splits) > 1:
             both = " and ".join(sorted(splits, key=split_precedence))
-            partition.straddlers[partition.members[position]] = f"by {partition.rule.by}, it belongs in {both}"
+            partition.straddlers[position] = f"by {partition.rule.by}, it belongs in {both}"
         elif partition.place(position, split := splits.pop()):
             taken |= dict.fromkeys(groups[position], split)
 
 
-def _groups_of_members(partition: Partition) -> list[Groups]:
-    tools = {tool for member in partition.members for tool in member.tools}
+def _groups_of_queries(partition: Partition) -> list[Groups]:
+    tools = {tool for query in partition.queries for tool in query.tools}
     group_of = {tool: group_of_tool(tool, partition.rule) for tool in tools}
 
-    def groups_of(member: LabelledQuery) -> Groups:
-        found = member.groups if partition.rule.column else tuple(sorted({group_of[tool] for tool in member.tools}))
-        return found or (member.id,)
+    def groups_of(query: LabelledQuery) -> Groups:
+        found = query.groups if partition.rule.column else tuple(sorted({group_of[tool] for tool in query.tools}))
+        return found or (query.id,)
 
-    return list(map(groups_of, partition.members))
+    return list(map(groups_of, partition.queries))
 
 
 def _bundles(partition: Partition, groups: list[Groups], taken: dict[str, str]) -> Iterator[_Bundle]:
@@ -112,8 +94,8 @@ def _from_wide_to_narrow(partition: Partition, groups: list[Groups], numbers: di
 def _plan(partition: Partition, bundles: list[_Bundle], taken: dict[str, str]) -> dict[str, str]:
     """A split for each group. They are dealt out by size, since with few of them a hash could leave a split empty."""
     rule, planned = partition.rule, dict(taken)
-    present = [member for member in partition.members if not member.has_left]
-    sizes = Counter(member.split for member in present)
+    present = [split for query, split in zip(partition.queries, partition.splits, strict=True) if not query.has_left]
+    sizes = Counter(present)
     free = {min(bundle.groups): bundle for bundle in bundles if not bundle.claims}
 
     def give(bundle: _Bundle, split: str) -> None:

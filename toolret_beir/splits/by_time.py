@@ -12,11 +12,11 @@ from toolret_beir.splits.partition import Partition
 
 def split_by_time(partition: Partition) -> None:
     """A dialogue's time is that of its first turn. Queries with no time count as the earliest."""
-    members, names = partition.members, list(partition.rule.shares)
-    times = np.array([math.nan if member.time is None else member.time for member in members])
-    labels = np.arange(len(members))
-    labels = join(labels, *partition.dialogues.links(members, labels))
-    starts = np.full(len(members), math.nan)
+    queries, names = partition.queries, list(partition.rule.shares)
+    times = np.array([math.nan if query.time is None else query.time for query in queries])
+    labels = np.arange(len(queries))
+    labels = join(labels, *partition.dialogues.links(queries, labels))
+    starts = np.full(len(queries), math.nan)
     np.fmin.at(starts, labels, times)
     times = np.where(np.isnan(starts), -math.inf, starts)[labels]
 

@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.core.ids import CONTENT_ID, masked_query_id, query_id
+from toolret_beir.core.ids import masked_query_id
 from toolret_beir.core.private_text import mask
 from toolret_beir.core.records import APART, Place, Query, Tool, is_held_out, split_precedence
 from toolret_beir.dataset.contents import Dataset
@@ -19,6 +19,7 @@ from toolret_beir.dataset.manifest import ConversionSettings, Manifest
 from toolret_beir.dataset.storage import CORPUS, QUERIES, Record, read_jsonl, read_labels
 from toolret_beir.splits import LabelledQuery
 from toolret_beir.splits.held_out import HeldOut
+from toolret_beir.splits.rule import identity
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class EarlierDataset:
             return None
         return split.removesuffix(APART)
 
-    def members(self, is_wanted: Callable[[str], bool]) -> list[LabelledQuery]:
+    def bound_queries(self, is_wanted: Callable[[str], bool]) -> list[LabelledQuery]:
         """Some of the queries that are bound to a split, as they were. `is_wanted` is given each one's `identity`."""
         found = [replace(query) for key, query in self._departed.items() if is_wanted(key)]
         if self._is_fresh or not any(map(is_wanted, self._split_of)):
@@ -92,7 +93,7 @@ class EarlierDataset:
     def departed(self, dataset: Dataset) -> list[LabelledQuery]:
         """Every query that was ever held out, and that the dataset lacks."""
         present = set(map(identity, dataset.queries.values()))
-        absent = self.members(lambda key: key not in present and is_held_out(self._split_of.get(key, "test")))
+        absent = self.bound_queries(lambda key: key not in present and is_held_out(self._split_of.get(key, "test")))
         return list({identity(query): query for query in absent}.values())
 
     def growth(self, dataset: Dataset) -> Growth | None:
@@ -165,11 +166,6 @@ class EarlierDataset:
             yield
         except (ToolretError, FileNotFoundError):
             self.is_damaged = True
-
-
-def identity(query: LabelledQuery | Query) -> str:
-    """What makes it the same query in two conversions. Two sources may use one id for different texts."""
-    return query.id if CONTENT_ID.fullmatch(query.id) else f"{query.id} {query_id(query.text)}"
 
 
 def places_of(query: Query) -> list[Place]:

@@ -63,7 +63,7 @@ class HeldOut:
             return cls()
         stored = read_own_json(path, _Stored, _REMEDY)
 
-        def member(query: _StoredQuery) -> LabelledQuery:
+        def labelled(query: _StoredQuery) -> LabelledQuery:
             if not all(0 <= place < len(stored.tools) for place in query.tools):
                 raise ToolretError(f"{path} is damaged (a query names a tool that it lacks). {_REMEDY}")
             tools = tuple(stored.tools[place] for place in query.tools)
@@ -71,8 +71,8 @@ class HeldOut:
                 query.text, tools, id=query.id, split=query.split, groups=query.groups, time=query.time, has_left=True
             )
 
-        excluded = [ExcludedSet(one.name, one.fingerprint, list(map(member, one.queries))) for one in stored.excluded]
-        return cls(list(map(member, stored.departed)), excluded)
+        excluded = [ExcludedSet(one.name, one.fingerprint, list(map(labelled, one.queries))) for one in stored.excluded]
+        return cls(list(map(labelled, stored.departed)), excluded)
 
     def write(self, folder: Path) -> None:
         places: dict[tuple[str, str], int] = {}

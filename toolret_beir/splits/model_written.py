@@ -12,7 +12,8 @@ from toolret_beir.core.private_text import mask
 from toolret_beir.core.records import APART, Qrels, Query, Request, is_held_out, split_precedence
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.storage import MODEL_WRITTEN, read_jsonl
-from toolret_beir.splits import LabelledQuery, SplitRule, assign_splits, labelled_queries
+from toolret_beir.splits import LabelledQuery, SplitRule, labelled_queries
+from toolret_beir.splits.assignment import assign
 from toolret_beir.splits.held_out import HeldOut
 
 SplitOf = Callable[[Query], str | None]
@@ -85,23 +86,24 @@ def _split_queries(dataset: Dataset, labels: Qrels, departed: list[LabelledQuery
     split of its own. One that would tie two splits together is taken out of the dataset and of `labels`.
     """
     current = labelled_queries(dataset)
-    placed = {member.id: member.split for member in current if member.id in labels}
-    real = {member.split or "" for member in current if not dataset.queries[member.id].is_model_written}
+    placed = {labelled.id: labelled.split for labelled in current if labelled.id in labels}
+    real = {labelled.split or "" for labelled in current if not dataset.queries[labelled.id].is_model_written}
     rule = SplitRule.recorded_in(dataset.manifest.settings)
     if any(map(is_held_out, real)):
         rule = SplitRule({"train": 1.0}, rule.by)
-    for member in current:
-        member.split = (member.split or "").removesuffix(APART)
+    for labelled in current:
+        labelled.split = (labelled.split or "").removesuffix(APART)
     new = {
         i: LabelledQuery(query.text, dataset.tools_of(grades), id=i, split=earlier_split(query))
         for i, grades in labels.items()
         if i not in placed and (query := dataset.queries[i])
     }
-    for straddler in assign_splits([*current, *new.values(), *departed], rule):
-        del dataset.queries[straddler.id], labels[straddler.id]
+    assignment = assign([*current, *departed, *new.values()], rule)
+    for identifier in assignment.dropped:
+        del dataset.queries[identifier], labels[identifier]
     for identifier, grades in labels.items():
         if (split := placed.get(identifier)) is None:
-            split = new[identifier].split or ""
+            split = assignment.splits[identifier]
             split += APART if split in real and is_held_out(split) else ""
         qrels = dataset.qrels.setdefault(split, {})
         qrels[identifier] = qrels.get(identifier, {}) | grades

@@ -14,9 +14,9 @@ from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.storage import read_negatives
 from toolret_beir.splits import LabelledQuery, SplitRule, labelled_queries
-from toolret_beir.splits.by_group import group_of_tool
 from toolret_beir.splits.held_out import HeldOut
 from toolret_beir.splits.near_copies import THRESHOLD, NearCopies
+from toolret_beir.splits.rule import group_of_tool
 
 
 class TrainingSplit:

@@ -14,13 +14,19 @@ from toolret_beir.pages.samples import Sample, say_sample
 @dataclass(frozen=True)
 class BuildResult:
     out: str
+    """The dataset folder."""
     example: Sample | None
     """One query, with its tools, negatives and suspects."""
     convert: ConvertResult
+    """What `convert` returned."""
     instruct: InstructResult | None = None
+    """What `instruct` returned, if the recipe has that step."""
     mine_negatives: MineResult | None = None
+    """What `mine_negatives` returned, if the recipe has that step."""
     export: ExportResult | None = None
+    """What `export` returned, if the recipe has that step."""
     push: PushResult | None = None
+    """What `push` returned, if the recipe has that step."""
 
 
 def report(result: BuildResult) -> None:

@@ -17,6 +17,7 @@ class CachedModel:
 @dataclass(frozen=True)
 class CacheResult:
     directory: str
+    """The cache's folder."""
     models: list[CachedModel]
     """The chosen ones, largest first, each with `name`, `vector_bytes`, `converted_bytes` and `last_used`."""
     reply_bytes: int
@@ -24,7 +25,9 @@ class CacheResult:
     bytes: int
     """The size of all that remains."""
     pruned: bool
+    """Whether the listed models' files were removed."""
     freed_bytes: int
+    """The size of what was removed."""
 
 
 def report(result: CacheResult) -> None:

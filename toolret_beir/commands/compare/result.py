@@ -27,9 +27,13 @@ class SystemScore:
 @dataclass(frozen=True)
 class CompareResult:
     dataset: str
+    """The dataset that the results share."""
     split: str
+    """The split that they share."""
     metric: str
+    """The metric that ranks the rows."""
     average: str
+    """What that metric's mean is taken over: `queries`, `tasks` or `categories`."""
     rows: list[SystemScore]
     """Each has its `name`, its means over `queries`, `tasks` and `categories`, and a `p_value` against the first."""
     queries: int = 0

@@ -18,9 +18,13 @@ MASKED_VALUES = "masked_values"
 @dataclass(frozen=True)
 class ConvertResult:
     out: str
+    """The dataset folder."""
     tools: int
+    """The number of tools in the corpus."""
     queries: int
+    """The number of queries, in all splits."""
     labels: int
+    """The number of labels, each of which pairs a query with a tool."""
     splits: dict[str, int]
     """The number of queries in each split."""
     sources: list[SourceRecord]

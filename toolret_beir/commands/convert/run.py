@@ -22,7 +22,7 @@ from toolret_beir.commands.convert.options import ConvertOptions
 from toolret_beir.commands.convert.result import MASKED_VALUES, ConvertResult
 from toolret_beir.commands.convert.sampling import not_sampled
 from toolret_beir.commands.convert.settings import exclusions, forget_what_does_not_apply, recall, settle, source_specs
-from toolret_beir.commands.convert.splitting import Splitter
+from toolret_beir.commands.convert.splitting import check_rule, report_leaks, split_dataset
 from toolret_beir.converters.formats.base import Skip
 from toolret_beir.converters.pipeline.accounting import account
 from toolret_beir.converters.pipeline.builder import DatasetBuilder
@@ -73,25 +73,29 @@ def convert(options: ConvertOptions) -> ConvertResult:
         change.backs_up_edits = options.rerun.replace
         remembered, held_out = recall(options, previous)
         settings = settle(options, remembered)
-        splitter = Splitter(options, settings, previous)
+        check_rule(options, settings, previous)
         change.amends += (edited := edited_labels(out, previous, options))
         earlier = open_earlier(out, previous, held_out, settings, options)
         held_out = HeldOut(excluded=exclusions(options, settings, held_out.excluded))
+
         sources = _read(options, settings, earlier)
         forget_what_does_not_apply(sources, options, settings, remembered, earlier)
         if edited:
             check_edits_stay(out, edited, sources, earlier)
         masked = mask_queries(sources) if settings.mask else None
         held_out = held_out.masked() if settings.mask else held_out
+
         builder = DatasetBuilder(sources, settings)
         builder.count_change(MASKED_VALUES, sum((masked or {}).values()))
         excluded = _exclude(builder, held_out)
         _thin_out(builder, earlier, settings, options)
-        splitter.split(builder, earlier)
+        may_leak = split_dataset(builder, earlier, options)
         drops = chain(*map(account, sources))
         write_jsonl(change.staging / DROPPED, mask_drops(drops) if settings.mask else drops)
         dataset = builder.dataset()
-        splitter.report_leaks(dataset)
+        if may_leak:
+            report_leaks(dataset)
+
         restore_model_written(dataset, earlier, held_out, change)
         HeldOut(earlier.departed(dataset), held_out.excluded).write(change.staging)
         dataset.recount()

@@ -38,19 +38,27 @@ class _Settings(msgspec.Struct):
 @dataclass(frozen=True)
 class EvaluateResult:
     dataset: str
+    """The dataset's name."""
     fingerprint: str
     """A hash of the corpus, queries and labels."""
     split: str
+    """The split that was scored."""
     queries: int
+    """How many queries were scored."""
     without_positive: int
     """Queries left out because no tool is right for them."""
     view: str | None
+    """How tools were written for the models. None for a run from elsewhere."""
     instruction: bool | None
-    """None, like `view`, for a run from elsewhere."""
+    """Whether each query had its instruction before it. None for a run from elsewhere."""
     instruction_fingerprint: str | None
+    """A hash of the instructions, if they were used."""
     retriever: str
+    """The name of the first stage."""
     reranker: str | None
+    """The name of the reranker, if there was one."""
     settings: dict[str, Any]
+    """The models' revisions, weights and other settings that decide the scores."""
     metrics: dict[str, float]
     """The mean over queries."""
     task_mean: dict[str, float]
@@ -64,16 +72,19 @@ class EvaluateResult:
     first_stage: dict[str, float]
     """The mean over queries before reranking."""
     per_query: PerQuery
+    """Each query's scores, as the parallel lists `ids`, `tasks`, `categories` and, by metric, `scores`."""
     categories: dict[str, dict[str, float]] = field(default_factory=dict)
     """Each category's mean of task means."""
     protocol: str | None = None
+    """The published protocol that was followed, if any."""
     departures: list[str] = field(default_factory=list)
     """The flags that overrode the protocol."""
     average: str = "queries"
     """What the protocol takes its mean over."""
     protocol_mean: dict[str, float] = field(default_factory=dict)
-    """That mean: the figures to set beside the source's."""
+    """The protocol's own mean, to set beside its published figures."""
     html: str | None = None
+    """The page that was written, if one was asked for."""
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
     """A 95% interval for each of `metrics`."""
     model_written: int = 0

@@ -9,10 +9,15 @@ from toolret_beir.core.wording import counted
 @dataclass(frozen=True)
 class ExportResult:
     out: str
+    """The file that was written."""
     format: str
+    """The shape of its rows."""
     split: str
+    """The split that they come from."""
     set: str
+    """The set of negatives that they hold."""
     rows: int
+    """How many were written."""
     queries: int
     """Queries that gave at least one row."""
     left_out: list[str]

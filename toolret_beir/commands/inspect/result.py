@@ -15,14 +15,21 @@ from toolret_beir.pages.samples import Sample, say_sample
 @dataclass(frozen=True)
 class InspectResult:
     directory: str
+    """The dataset that was checked."""
     ok: bool
     """False if there are errors. Warnings leave a folder usable."""
     errors: list[Finding]
+    """What makes the folder unusable."""
     warnings: list[Finding]
+    """What is usable, but may be a mistake."""
     tools: int
+    """The number of tools in the corpus."""
     queries: int
+    """The number of queries, in all splits."""
     labels: int
+    """The number of labels, each of which pairs a query with a tool."""
     splits: dict[str, int]
+    """The number of queries in each split."""
     sources: dict[str, dict[str, int]]
     """For each source, its tools and its queries in each split."""
     drop_reasons: dict[str, dict[str, int]]
@@ -34,9 +41,11 @@ class InspectResult:
     likely_suspects: int
     """Those of them that probably do."""
     samples: list[Sample]
+    """Some queries, each with its tools, negatives and suspects."""
     against: Overlap | None
     """What the folder shares with the other dataset."""
     html: str | None
+    """The page that was written, if one was asked for."""
     names: dict[str, str]
     """What to call each hashed id that a finding mentions."""
     private_text: list[PrivateText] = field(default_factory=list)

@@ -9,10 +9,13 @@ from toolret_beir.core.wording import counted
 @dataclass(frozen=True)
 class InstructResult:
     directory: str
+    """The dataset folder."""
     model: str
+    """The language model that writes."""
     kind: str
     """Either `instructions` or `queries`."""
     dry_run: bool
+    """Whether the work was only planned."""
     wanted: int
     """How many texts the dataset lacks, whatever `limit` is."""
     planned: int
@@ -20,13 +23,17 @@ class InstructResult:
     prompt_words: int
     """About how many words the planned requests hold."""
     written: int
+    """How many texts were added to the dataset."""
     cached: int
+    """How many replies came from the cache."""
     requests: int
+    """How many were asked of the model."""
     failed: dict[str, str]
     """The reason, by query or tool id."""
     stale_sets: list[str]
     """The sets of negatives that must be mined again."""
     example_prompt: list[dict[str, str]]
+    """The messages of the first request, each with a `role` and `content`."""
 
 
 def report(result: InstructResult) -> None:

@@ -11,9 +11,13 @@ from toolret_beir.miners.judge import JudgeReport
 @dataclass(frozen=True)
 class MineResult:
     directory: str
+    """The dataset folder."""
     set: str
+    """The name of the set of negatives."""
     queries: int
+    """How many queries were mined."""
     negatives: int
+    """How many negatives they got in all."""
     splits: dict[str, int]
     """The number of queries mined in each split."""
     short: dict[str, int]
@@ -39,6 +43,7 @@ class MineResult:
     judge: JudgeReport | None
     """Its `model`; how many candidates were `doubtful`, `cached`, `serving` and `undecided`; and the `requests`."""
     dry_run: bool
+    """Whether the judge's work was only planned, and nothing was written."""
 
 
 def report(result: MineResult) -> None:

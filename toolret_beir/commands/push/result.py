@@ -9,18 +9,25 @@ from toolret_beir.core.wording import megabytes
 @dataclass(frozen=True)
 class PushResult:
     repo: str
+    """The repo, as `USER/NAME`."""
     dry_run: bool
+    """Whether the files were only prepared, and not sent."""
     files: list[str]
+    """Their paths in the repo."""
     bytes: int
+    """Their total size."""
     configs: dict[str, dict[str, int]]
     """The number of rows, by config and split."""
     keys_found: int
     """Strings shaped like API keys."""
     stage_dir: str | None
+    """The folder that keeps a copy of them, if one was asked for."""
     commit: str | None = None
+    """The hash of the commit that holds them. None after a dry run."""
     revision: str | None = None
     """The branch or pull request that holds the commit."""
     url: str | None = None
+    """The repo's page. None after a dry run."""
     changed: bool = False
     """Whether this call made a commit."""
     removed: tuple[str, ...] = ()

@@ -26,6 +26,7 @@ class Match:
 @dataclass(frozen=True)
 class SearchResult:
     request: str
+    """The text that was searched for."""
     matches: list[Match]
     """Best first. Each has its `tool`, `score`, `id`, `name` and `server`."""
     settings: dict[str, Any]

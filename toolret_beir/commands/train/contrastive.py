@@ -9,7 +9,7 @@ from toolret_beir.models.embedding.vectors import batches_by_length
 
 POSITIVE, NEGATIVE, HIDDEN = 1, 0, -1
 
-_SCALE = 14.0  # Chosen on dev and the tuning catalogues; docs/training.md compares it with the usual 20.
+_SCALE = 14.0  # Chosen on the dev split and the tuning catalogues.
 _CPU_TOKENS_PER_PASS, _GPU_TOKENS_PER_PASS = 768, 16384
 
 

@@ -10,19 +10,25 @@ from toolret_beir.retrieval.significance import caution
 @dataclass(frozen=True)
 class TrainResult:
     out: str
+    """The folder that holds the model."""
     kind: str
+    """The kind of model that was trained."""
     model: str
+    """The model that training started from."""
     view: str
+    """How tools were written for it."""
     queries: int
+    """How many queries it was trained on."""
     steps: int
+    """The number of optimiser steps."""
     resumed_at: int
     """The step that the run resumed from, or 0."""
     dev_before: float | None
-    """nDCG@10 on the dev split, or None if there is none."""
+    """nDCG@10 on the dev split before training, or None without a dev split."""
     dev_after: float | None
-    """That of the saved model."""
+    """The dev score of the model that `out` holds."""
     dev_trained: float | None = None
-    """That of the trained weights, whether or not they were saved."""
+    """The dev score of the trained weights, whether or not they were saved."""
     dev_queries: int = 0
     """How many queries those scores are over."""
     kept_base: bool = False

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from toolret_beir.converters.formats.context import Context
+from toolret_beir.converters.formats.context import Context, Deferred
 from toolret_beir.converters.formats.rows import Row, Skip, as_grade, as_list, as_object
 from toolret_beir.core.records import Tool
 
-__all__ = ["Context", "Example", "FileKind", "Outcome", "Row", "Skip", "as_grade", "as_list", "as_object"]
+__all__ = ["Context", "Deferred", "Example", "FileKind", "Outcome", "Row", "Skip", "as_grade", "as_list", "as_object"]
 
 
 class Example(Struct, gc=False):
@@ -48,7 +48,8 @@ class Example(Struct, gc=False):
             self.negatives, self.offered, self.unproven, self.replaced = map(replaced, groups)
 
 
-Outcome = Example | Tool | Skip
+Outcome = Example | Tool | Skip | Deferred
+Owner = TypeVar("Owner")
 Converter = Callable[[Row, Context], Iterable[Outcome]]
 
 
@@ -74,3 +75,8 @@ class FileKind:
     @property
     def columns(self) -> tuple[str, ...]:
         return (*self.required, *self.optional, *(["split", "time"] if self.has_queries else []))
+
+
+def method(kind: Callable[[Context], Owner], convert: Callable[[Owner, Row], Iterable[Outcome]]) -> Converter:
+    """A method of a class as a converter. Each source gets its own object of that class."""
+    return lambda row, context: convert(context.converter(kind), row)

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_list, as_object
 from toolret_beir.converters.formats.calls import OfferedTools
+from toolret_beir.converters.formats.context import Deferred
 from toolret_beir.converters.formats.conversation import Call
 
 _NOT_SINGLE_TURN = ("multi_turn", "memory", "web_search", "format_sensitivity")
 
 
-def _answer(row: Row, context: Context) -> list[Example]:
+def _answer(row: Row, context: Context) -> list[Deferred]:
     calls = []
     for item in row.items_of("ground_truth"):
         if isinstance(item, str) and not item.lstrip().startswith("{"):
@@ -18,8 +19,7 @@ def _answer(row: Row, context: Context) -> list[Example]:
             continue
         for name, arguments in as_object(item, "ground_truth").items():
             calls.append(Call(name, frozenset(arguments if isinstance(arguments, dict) else ())))
-    context.defer(("answer", row.key("id")), calls)
-    return []
+    return [Deferred(("answer", row.key("id")), calls)]
 
 
 def _question(row: Row, context: Context) -> Iterator[Example]:

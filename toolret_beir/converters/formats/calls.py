@@ -27,7 +27,7 @@ class OfferedTools:
     def of_records(cls, records: Iterable[Any], context: Context, column: str = "tools") -> "OfferedTools":
         """For a published dataset, where each distinct record is a tool of its own."""
         unwrapped = [cleaned(unwrap_function(as_object(record, column))) for record in records]
-        return cls(zip(map(callable_name, unwrapped), map(context.add_tool, unwrapped), strict=True), context)
+        return cls(zip(map(callable_name, unwrapped), map(context.tools.add, unwrapped), strict=True), context)
 
     def labels(self, calls: Iterable[Call]) -> dict[Tool, int]:
         return {self.resolve(call): 1 for call in calls}
@@ -37,7 +37,7 @@ class OfferedTools:
         if len(named) == 1:
             return named[0]
         if not named:
-            raise self.context.unknown_tool(call.name, offered=bool(self.by_name))
+            raise self.context.tools.unknown_tool(call.name, offered=bool(self.by_name))
         fitting = [tool for tool in named if call.argument_names() <= outline(structure_of(tool.text))[1]]
         if len(fitting) != 1:
             raise Skip(
@@ -49,11 +49,11 @@ class OfferedTools:
         name, context = call.name.strip(), self.context
         if call.server:
             on_server = [tool for tool in self.by_name.get(name, ()) if tool.metadata.get("server") == call.server]
-            if found := on_server or context.lookup(f"{call.server}/{name}"):
+            if found := on_server or context.tools.lookup(f"{call.server}/{name}"):
                 return found
         for spelling in (name, name.removeprefix("functions.").removeprefix("default_api.")):
-            if found := self.by_name.get(spelling) or context.lookup(spelling):
+            if found := self.by_name.get(spelling) or context.tools.lookup(spelling):
                 return found
         if call.built_in:
-            return [context.add_definition({"name": name})]
-        return context.registry.last_offered(name) if self.remembers else []
+            return [context.tools.add_definition({"name": name})]
+        return context.tools.registry.last_offered(name) if self.remembers else []

@@ -1,192 +1,58 @@
-"""What the converters of one source share: its tools, and rows that wait for other rows."""
+"""What a converter knows of its source beyond the row at hand."""
 
-import json
-import marshal
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, TypeVar
 
-from toolret_beir.converters.formats.definitions import callable_name, cleaned, loosely, outline, split_server
-from toolret_beir.converters.formats.registry import ToolRegistry
 from toolret_beir.converters.formats.rows import Skip
-from toolret_beir.core.ids import tool_id
-from toolret_beir.core.literals import MAX_NESTING, nests_too_deep, structure_of
-from toolret_beir.core.records import Tool
-from toolret_beir.dataset.compact import tool_name, unwrap_function
+from toolret_beir.converters.formats.source_tools import SourceTools
+
+SourceConverter = TypeVar("SourceConverter")
 
 _NO_QUERY = Skip("unknown_query", "the query that it refers to was not read")
 
 
 @dataclass
-class PendingRow:
-    """A row, such as a label, that waits for the query that it belongs to."""
+class Deferred:
+    """What a converter yields for a row that waits for another, as a label waits for its query."""
 
+    key: Hashable
     value: Any
-    origin: Any
-    if_unclaimed: Skip
+    if_unclaimed: Skip = _NO_QUERY
+    last_resort: Callable[[], Iterable[Any]] | None = None
+    """What to make of it once all rows are read."""
     claims: int = 0
     skip: Skip | None = None
+    """Set by a claimant that could not use it."""
 
 
 @dataclass
 class Context:
+    tools: SourceTools
     history: bool = False
-    ignores: Callable[[str | Tool], bool] = lambda _: False
-    """Whether a tool, or any of this name, is to be left out."""
-    registry: ToolRegistry = field(default_factory=ToolRegistry)
-    """The same for all sources."""
+    files: Sequence[PurePosixPath] = ()
+    """All of the source's."""
     file: PurePosixPath = field(default_factory=PurePosixPath)
     folder: str = ""
     """The name of the folder that holds the file."""
-    files: Sequence[PurePosixPath] = ()
-    """All of the source's."""
-    origin: Any = None
-    """Where the current row stands; opaque to converters."""
-    by_content_id: dict[str, Tool] = field(default_factory=dict)
-    """Tools with ids from content."""
-    defined: dict[Tool, None] = field(default_factory=dict)
-    """The registry's tools that this source has."""
-    by_own_id: dict[str, Tool] = field(default_factory=dict)
-    """Tools with ids of their own."""
-    catalogue: dict[str, list[Tool]] = field(default_factory=dict)
-    """Listed tools, under each name or id that a query may use."""
-    pending: dict[Hashable, list[PendingRow]] = field(default_factory=dict)
-    side_sources: list["Context"] = field(default_factory=list)
-    """Sources without queries, whose tools and pending rows serve this one too."""
-    removed: set[Tool] = field(default_factory=set)
-    last_deferred: Any = None
-    at_the_end: list[tuple[Any, Callable[[], Iterable[Any]]]] = field(default_factory=list)
-    """What to make of a row, by its origin, once all have been read."""
-    memory: dict[str, Any] = field(default_factory=dict)
-    """What a converter keeps from row to row."""
+    waiting: dict[Hashable, list[Deferred]] = field(default_factory=dict)
+    others: list["Context"] = field(default_factory=list)
+    """The sources without queries, whose waiting rows this one may claim too."""
     warnings: dict[Hashable, str | None] = field(default_factory=dict)
     """Given once the source is read, so that a later row can withdraw one."""
-    _seen: dict[bytes | str, Tool] = field(default_factory=dict)
+    converters: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
-    def tools(self) -> list[Tool]:
-        added = (*self.by_own_id.values(), *self.by_content_id.values(), *self.defined)
-        return [tool for tool in added if tool not in self.removed]
+    def converter(self, kind: Callable[["Context"], SourceConverter]) -> SourceConverter:
+        """This source's object of a class, for a format that keeps something from row to row."""
+        if kind not in self.converters:
+            self.converters[kind] = kind(self)
+        converter: SourceConverter = self.converters[kind]
+        return converter
 
-    def add_tool(self, record: Any) -> Tool:
-        """Add a tool to the corpus, given its record or its documentation as text."""
-        # Most tools recur in many rows, and this key costs a tenth of an id.
-        key = record if isinstance(record, str) else marshal.dumps(record, 2)
-        if (tool := self._seen.get(key)) is None:
-            made = new_tool(structure_of(record) if isinstance(record, str) else record)
-            tool = self._seen[key] = self.by_content_id.setdefault(made.id, made)
-        return tool
-
-    def add_definition(self, record: dict[str, Any], server: str = "", name: str = "", *, listed: bool = False) -> Tool:
-        """Add a tool of a log or a catalogue, unless it is already there in some other spelling."""
-        _check_tool(record)
-        record = cleaned(unwrap_function(record))
-        prefix, own_name = split_server(callable_name(record) or tool_name(record))
-        tool = self.registry.entry(new_tool(record), record, server or prefix, name or own_name, listed=listed)
-        self.defined[tool] = None
-        return tool
-
-    def list_tool(self, record: dict[str, Any], server: str, name: str, *other_keys: str) -> Tool:
-        """Add a catalogue's tool, which calls may name alone or after its server."""
-        tool = self.add_definition(record, server, listed=True)
-        prefix, own_name = split_server(name)
-        loose = [f"~{loosely(key)}" for key in (name, f"{server or prefix} {own_name}")]
-        self.register(tool, name, own_name, *other_keys, *loose)
-        return tool
-
-    def offer_tool(self, record: dict[str, Any], server: str = "") -> list[Tool]:
-        """The tools that a log's record stands for. A harness may rename a catalogue's tool and rewrite its schema."""
-        prefix, name = split_server(callable_name(record))
-        server = server or prefix
-        named = self.lookup(f"{server} {name}" if server else name)
-        candidates = named or [tool for tool in self.lookup(name) if self._may_be_on(tool, server)]
-        if same := [tool for tool in candidates if outline(structure_of(tool.text)) == outline(record)]:
-            self.defined |= dict.fromkeys(same)
-            return same
-        if len(named) == 1 and self.registry.own_names.get(named[0], name) != name:
-            # Another version of that tool, under the harness's name for it.
-            server, name = named[0].metadata.get("server", ""), self.registry.own_names[named[0]]
-        return [self.add_definition(record, server, name)]
-
-    def _may_be_on(self, tool: Tool, server: str) -> bool:
-        """A catalogue's file may not be named as a log names its server. It can still be only one of the log's."""
-        servers = (t.metadata.get("server", "") for context in (self, *self.side_sources) for t in context.defined)
-        if not server or loosely(server) in map(loosely, set(servers)):
-            return False
-        aliases: dict[str, str] = self.memory.setdefault("aliases", {})
-        return aliases.setdefault(tool.metadata.get("server", ""), server) == server
-
-    def add_with_own_id(self, tool: Tool) -> Tool:
-        """Add a tool whose id is kept."""
-        if (earlier := self.by_own_id.setdefault(tool.id, tool)) is not tool:
-            if (earlier.title, earlier.text) == (tool.title, tool.text):
-                raise Skip("repeated_id", f"the tool {tool.id} stands twice")
-            raise Skip("conflicting_id", f"another tool already has the id {tool.id}")
-        self.register(tool, tool.id)
-        return tool
-
-    def register(self, tool: Tool, *keys: str) -> None:
-        for key in keys:
-            listed = self.catalogue.setdefault(key.strip(), [])
-            if tool not in listed:
-                listed.append(tool)
-
-    def lookup(self, key: str) -> list[Tool]:
-        """The catalogue's tools under a name or id or, failing that, under one that is only spelled differently."""
-        return self._listed_under(key.strip()) or self._listed_under(f"~{loosely(key)}")
-
-    def _listed_under(self, key: str) -> list[Tool]:
-        elsewhere = (tool for side in self.side_sources for tool in side.catalogue.get(key, ()))
-        return self.catalogue.get(key) or list({(t.id, t.metadata.get("server")): t for t in elsewhere}.values())
-
-    @property
-    def has_catalogue(self) -> bool:
-        return any(context.catalogue for context in (self, *self.side_sources))
-
-    def find(self, key: str) -> Tool:
-        found = self.lookup(key)
-        if not found:
-            raise self.unknown_tool(key)
-        if len(found) > 1:
-            raise Skip("ambiguous_tool", f"{len(found)} different tools are called {key!r}")
-        return found[0]
-
-    def unknown_tool(self, key: str, *, offered: bool = False) -> Skip:
-        server, name = split_server(key)
-        if offered:
-            return Skip("unknown_tool", f"{key!r} is called but not offered")
-        hint = ""
-        if not self.has_catalogue:
-            hint = "; pass the tools too, with --tools FILE"
-        elif server and self.lookup(name):
-            hint = f"; if the catalogue with {name!r} is that server's, name its file {server}.json"
-        return Skip("unknown_tool", f"no tool has the name or id {key!r}{hint}")
-
-    def defer(self, key: Hashable, value: Any, if_unclaimed: Skip = _NO_QUERY) -> None:
-        self.pending.setdefault(key, []).append(PendingRow(value, self.origin, if_unclaimed))
-        self.last_deferred = self.origin
-
-    def claim(self, key: Hashable, *, once: bool = False) -> list[PendingRow]:
-        rows = self.pending.get(key) or [row for side in self.side_sources for row in side.pending.get(key, ())]
+    def claim(self, key: Hashable, *, once: bool = False) -> list[Deferred]:
+        rows = self.waiting.get(key) or [row for other in self.others for row in other.waiting.get(key, ())]
         rows = [row for row in rows if not row.claims] if once else rows
         for row in rows:
             row.claims += 1
         return rows
-
-
-def _check_tool(record: Any) -> None:
-    if not isinstance(record, dict) or not record:
-        raise Skip("malformed", f"{str(record)[:60]!r} is not a tool")
-    if nests_too_deep(record):
-        raise Skip("malformed", f"a tool nests deeper than {MAX_NESTING} levels")
-
-
-def new_tool(record: Any) -> Tool:
-    if isinstance(record, str) and record.strip():
-        return Tool(id=tool_id(record), text=record)
-    _check_tool(record)
-    record = unwrap_function(record)
-    name = tool_name(record)
-    return Tool(
-        id=tool_id(record), text=json.dumps(record, ensure_ascii=False), metadata={"name": name} if name else {}
-    )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from toolret_beir.converters.formats.base import Context, FileKind, Row, Skip, as_object
+from toolret_beir.converters.formats.base import Context, FileKind, Row, Skip, as_object, method
 from toolret_beir.converters.formats.logs.layouts import path_to_messages
 from toolret_beir.core.literals import structure_of, value_at
 from toolret_beir.core.records import Tool
@@ -23,35 +23,43 @@ class _Page(NamedTuple):
     has_next: bool
 
 
-def _reply(row: Row, context: Context) -> Iterator[Tool]:
-    if introduced := value_at(row.original, ("result", "serverInfo", "name")):
-        # In a captured session, this is the reply to `initialize`.
-        context.memory["server"] = context.file, str(introduced)
-    pages = list(_pages(row.original))
-    if not any(page.tools for page in pages) and ("page", _server_of_file(context, True)) not in context.warnings:
-        raise Skip("no_label", "it lists no tools; save the server's reply to tools/list")
-    for page in pages:
-        server = page.server or _server_of_file(context, page.has_next)
+class McpConverter:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._introduced: dict[PurePosixPath, str] = {}
+        """The server that a file's reply to `initialize` names."""
+        self._paged_servers: set[str] = set()
+
+    def reply(self, row: Row) -> Iterator[Tool]:
+        context = self._context
+        if introduced := value_at(row.original, ("result", "serverInfo", "name")):
+            self._introduced[context.file] = str(introduced)
+        pages = list(_pages(row.original))
+        if not any(page.tools for page in pages) and self._server_of_file(has_next=True) not in self._paged_servers:
+            raise Skip("no_label", "it lists no tools; save the server's reply to tools/list")
         missing = (
             f"{context.file}: the last page has a nextCursor, so tools are missing. Fetch the rest with that cursor."
         )
-        if not page.has_next or ("page", server) not in context.warnings:
-            context.warnings["page", server] = missing if page.has_next else None
-        for item in page.tools:
-            fields = as_object(item, "tools")
-            record = {key: value for key, value in fields.items() if key in _TOOL_FIELDS}
-            yield context.list_tool(record, server, Row(fields).key("name"))
+        for page in pages:
+            server = page.server or self._server_of_file(has_next=page.has_next)
+            if not page.has_next or server not in self._paged_servers:
+                context.warnings["page", server] = missing if page.has_next else None
+            self._paged_servers.add(server)
+            for item in page.tools:
+                fields = as_object(item, "tools")
+                record = {key: value for key, value in fields.items() if key in _TOOL_FIELDS}
+                yield context.tools.add_listed(record, server, Row(fields).key("name"))
 
-
-def _server_of_file(context: Context, has_next: bool) -> str:
-    """A bare reply's server is the name of its file, less any page number, or else that of its folder."""
-    if context.memory.get("server", [None])[0] == context.file:
-        return str(context.memory["server"][1])
-    name = _stem(context.file)
-    if paged := _NUMBERED.fullmatch(name):
-        has_a_first_page = ("page", paged[1]) in context.warnings or paged[1] in map(_stem, context.files)
-        name = paged[1] if paged[2] or has_next or has_a_first_page else name
-    return context.folder if _NAMES_NO_SERVER.fullmatch(name) else name
+    def _server_of_file(self, *, has_next: bool) -> str:
+        """A bare reply's server is the name of its file, less any page number, or else that of its folder."""
+        context = self._context
+        if introduced := self._introduced.get(context.file):
+            return introduced
+        name = _stem(context.file)
+        if paged := _NUMBERED.fullmatch(name):
+            has_a_first_page = paged[1] in self._paged_servers or paged[1] in map(_stem, context.files)
+            name = paged[1] if paged[2] or has_next or has_a_first_page else name
+        return context.folder if _NAMES_NO_SERVER.fullmatch(name) else name
 
 
 def _stem(file: PurePosixPath) -> str:
@@ -95,4 +103,4 @@ def _fits(row: Row, file: PurePosixPath) -> bool:
     return (lists_tools or holds_launch_settings(row.original)) and path_to_messages(row.original) is None
 
 
-FILE_KINDS = [FileKind("mcp", _reply, (), has_queries=False, fits=_fits)]
+FILE_KINDS = [FileKind("mcp", method(McpConverter, McpConverter.reply), (), has_queries=False, fits=_fits)]

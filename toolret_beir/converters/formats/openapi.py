@@ -29,7 +29,7 @@ def _operations(row: Row, context: Context) -> Iterator[Tool]:
     if not records:
         raise Skip("no_label", "it has no operation under `paths`")
     for record in records:
-        yield context.list_tool(record, document.title, record["name"], f"{record['method']} {record['path']}")
+        yield context.tools.add_listed(record, document.title, record["name"], f"{record['method']} {record['path']}")
     if document.unresolved:
         context.warnings["$ref", context.file] = (
             f"{context.file}: left out what {len(document.unresolved)} $refs point to, such as "

@@ -28,10 +28,10 @@ def _query(row: Row, context: Context) -> Iterator[Example]:
 
 def _tools(cell: Any, context: Context) -> Iterator[Tool]:
     """A cell holds one name, a list of names, or names between commas, semicolons or bars."""
-    if isinstance(cell, str) and not context.lookup(cell):
+    if isinstance(cell, str) and not context.tools.lookup(cell):
         cell = structure_of(cell)
         if isinstance(cell, str):
-            yield from (context.find(name.strip()) for name in re.split(r"[,;|\n]", cell) if name.strip())
+            yield from (context.tools.find(name.strip()) for name in re.split(r"[,;|\n]", cell) if name.strip())
             return
     if isinstance(cell, list):
         if nests_too_deep(cell):
@@ -41,7 +41,7 @@ def _tools(cell: Any, context: Context) -> Iterator[Tool]:
     elif isinstance(cell, dict):
         yield _tool_of_object(cell, context)
     elif cell is not None:
-        yield context.find(Row(tool=cell).key("tool"))
+        yield context.tools.find(Row(tool=cell).key("tool"))
 
 
 def _tool_of_object(fields: dict[str, Any], context: Context) -> Tool:
@@ -52,12 +52,12 @@ def _tool_of_object(fields: dict[str, Any], context: Context) -> Tool:
         "properties" in arguments or all(isinstance(value, dict) for value in arguments.values())
     )
     has_values = bool(arguments) and isinstance(arguments, dict | str) and not is_schema
-    if tool_description(inner) and not (context.has_catalogue and has_values and "arguments" in inner):
-        return context.offer_tool(inner)[0] if context.has_catalogue else context.add_tool(cleaned(inner))
-    if not (context.has_catalogue or has_values or "arguments" in inner):
-        return context.add_tool(cleaned(inner))
-    if len(fields) == 1 and context.lookup(name := next(iter(fields))):
-        return context.find(name)  # As BFCL writes a call.
+    if tool_description(inner) and not (context.tools.has_catalogue and has_values and "arguments" in inner):
+        return context.tools.add_offered(inner)[0] if context.tools.has_catalogue else context.tools.add(cleaned(inner))
+    if not (context.tools.has_catalogue or has_values or "arguments" in inner):
+        return context.tools.add(cleaned(inner))
+    if len(fields) == 1 and context.tools.lookup(name := next(iter(fields))):
+        return context.tools.find(name)  # As BFCL writes a call.
     return OfferedTools((), context).resolve(Call.from_record(fields, "tool"))
 
 
@@ -66,22 +66,22 @@ def _listed_tool(row: Row, context: Context) -> Iterator[Tool]:
         raise Skip("malformed", "it holds a server's launch settings, which are no tool")
     if _is_provider_entry(row):
         entries = definitions_in(row.original)
-        yield from (context.list_tool(record, server, callable_name(record)) for server, record in entries)
+        yield from (context.tools.add_listed(record, server, callable_name(record)) for server, record in entries)
         return
     fields = Row(unwrap_function(row))
     keys = [fields.key(column) for column in ("id", "name") if fields.get(column) not in (None, "")]
     if not keys:
         raise Skip("malformed", "the tool has neither `name` nor `id`")
     if "text" in fields and "name" not in fields:
-        tool = context.add_tool(fields.texts("title", "text") if fields.texts("title") else fields.text("text"))
+        tool = context.tools.add(fields.texts("title", "text") if fields.texts("title") else fields.text("text"))
     else:
         # Headers such as `Name` are lowered, and keys such as `inputSchema` keep their spelling.
         spelled = {key.lower(): key for key in unwrap_function(row.original) if not key.istitle() and not key.isupper()}
         record = {spelled.get(key, key): _unpacked(value) for key, value in fields.items() if key != "id"}
-        tool = context.list_tool(record, first_text(record, ("server", "server_name")), keys[-1])
+        tool = context.tools.add_listed(record, first_text(record, ("server", "server_name")), keys[-1])
     if "id" in fields:
         tool.metadata.setdefault("original_id", keys[0])
-    context.register(tool, *keys)
+    context.tools.register(tool, *keys)
     yield tool
 
 
@@ -105,7 +105,7 @@ def _is_listed_tool(row: Row, file: PurePosixPath) -> bool:
 def _tool_map(row: Row, context: Context) -> Iterator[Tool]:
     for name, value in row.original.items():
         record = {"name": name} | (value if isinstance(value, dict) else {"description": value})
-        yield context.list_tool(record, "", name)
+        yield context.tools.add_listed(record, "", name)
 
 
 def _is_tool_map(row: Row, file: PurePosixPath) -> bool:

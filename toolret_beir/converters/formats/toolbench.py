@@ -6,7 +6,8 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_list, as_object
-from toolret_beir.converters.formats.beir import claim_labels
+from toolret_beir.converters.formats.beir import BeirConverter
+from toolret_beir.converters.formats.context import Deferred
 from toolret_beir.core.records import Tool, split_precedence
 
 _GROUP = re.compile(r"G[123](?![^\W_])")
@@ -22,7 +23,7 @@ def _query(row: Row, context: Context) -> Iterator[Example]:
     offered: dict[Tool, tuple[str, str]] = {}
     for item in row.items_of("api_list"):
         api = as_object(item, "api_list")
-        offered[context.add_tool(api)] = _pair(api.get("tool_name"), api.get("api_name"))
+        offered[context.tools.add(api)] = _pair(api.get("tool_name"), api.get("api_name"))
     labels = {}
     for item in row.items_of("relevant_apis"):
         names = as_list(item, "relevant APIs")
@@ -64,10 +65,9 @@ def _test_subset(row: Row, context: Context) -> str | None:
     return max((subset.name for subset in subsets if subset.group in (None, group)), key=split_precedence, default=None)
 
 
-def _test_ids(row: Row, context: Context) -> list[Example]:
+def _test_ids(row: Row, context: Context) -> list[Deferred]:
     name = re.sub(r"\W", "_", context.file.name.split(".")[0], flags=re.ASCII)
-    context.defer("test ids", _TestSubset(name, _group(context.file), set(row.original)))
-    return []
+    return [Deferred("test ids", _TestSubset(name, _group(context.file), set(row.original)))]
 
 
 def _is_test_ids(row: Row, file: PurePosixPath) -> bool:
@@ -75,14 +75,14 @@ def _is_test_ids(row: Row, file: PurePosixPath) -> bool:
 
 
 def _retrieval_tool(row: Row, context: Context) -> Iterator[Tool]:
-    tool = context.add_tool(as_object(row.get("document_content"), "document_content"))
-    context.register(tool, row.key("docid"))
+    tool = context.tools.add(as_object(row.get("document_content"), "document_content"))
+    context.tools.register(tool, row.key("docid"))
     yield tool
 
 
 def _retrieval_query(row: Row, context: Context) -> Iterator[Example]:
     text = row.text("query_text")
-    for split, labels in claim_labels(row.key("qid"), context).items():
+    for split, labels in context.converter(BeirConverter).claim_labels(row.key("qid")).items():
         yield Example(text, labels, split=split)
 
 

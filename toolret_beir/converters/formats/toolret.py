@@ -24,7 +24,7 @@ def _tool(row: Row, context: Context) -> Iterator[Tool]:
     record = row.get("documentation")
     text = json.dumps(record, ensure_ascii=False) if isinstance(record, dict) else row.text("documentation")
     name = tool_name(structure_of(text))
-    yield context.add_with_own_id(Tool(id=row.key("id"), text=text, metadata={"name": name} if name else {}))
+    yield context.tools.add_with_own_id(Tool(id=row.key("id"), text=text, metadata={"name": name} if name else {}))
 
 
 def _query(row: Row, context: Context) -> Iterator[Example]:
@@ -32,7 +32,7 @@ def _query(row: Row, context: Context) -> Iterator[Example]:
     for item in row.items_of("labels"):
         # A label embeds a copy of its tool, but that often differs from the corpus. Only the id counts.
         label = Row(as_object(item, "labels"))
-        labels[context.find(label.key("id"))] = as_grade(label.get("relevance", 1))
+        labels[context.tools.find(label.key("id"))] = as_grade(label.get("relevance", 1))
     if not labels:
         raise Skip("no_label", "`labels` is empty")
     metadata = {"task": _task(context.file)} | row.texts("task", "category", "instruction")

@@ -8,8 +8,8 @@ from toolret_beir.core.literals import structure_of
 
 
 def _query(row: Row, context: Context) -> Iterator[Example]:
-    labels = {context.add_tool(record): 1 for record in _tools(row.get("positive"))}
-    negatives = tuple(context.add_tool(record) for record in _tools(row.get("negative")))
+    labels = {context.tools.add(record): 1 for record in _tools(row.get("positive"))}
+    negatives = tuple(context.tools.add(record) for record in _tools(row.get("negative")))
     if not labels:
         raise Skip("no_label", "`positive` is empty")
     yield Example(row.text("query"), labels, metadata=row.texts("instruction"), negatives=negatives)

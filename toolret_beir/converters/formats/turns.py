@@ -36,7 +36,7 @@ class Turn:
 
     def add_call(self, call: Call, moment: int) -> None:
         tool = None
-        if self.offer.context.ignores(call.name):
+        if self.offer.context.tools.ignores(call.name):
             self.ignored = call.name
         else:
             try:
@@ -45,7 +45,7 @@ class Turn:
                 if call.tentative and skip.reason == "unknown_tool":
                     return
                 self.add_fault(skip)
-        if tool and self.offer.context.ignores(tool):
+        if tool and self.offer.context.tools.ignores(tool):
             tool, self.ignored = None, call.name
         if tool:
             if tool in self.last_failed and self.replaced():

@@ -1,8 +1,6 @@
 """From merged queries to a dataset in memory."""
 
-from collections.abc import Iterator, Mapping, Sequence
-
-from msgspec.structs import replace
+from collections.abc import Iterator, Mapping
 
 from toolret_beir.converters.formats.base import Skip
 from toolret_beir.converters.pipeline.distinct_examples import DistinctExample
@@ -15,8 +13,9 @@ from toolret_beir.core.records import Hit, NegativeRow, Qrels, Query, positives,
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.manifest import ConversionSettings, Manifest
-from toolret_beir.splits import Dialogues, LabelledQuery, SplitRule, assign_splits
-from toolret_beir.splits.by_group import brings_new_groups
+from toolret_beir.splits import Dialogues, LabelledQuery, SplitRule
+from toolret_beir.splits.assignment import Assignment, Earlier, assign
+from toolret_beir.splits.rule import brings_new_groups
 
 
 class DatasetBuilder:
@@ -41,37 +40,35 @@ class DatasetBuilder:
         for number in {part.source for part in reasons}:
             self.sources[number].remove({part: skip for part, skip in reasons.items() if part.source == number})
 
-    def split(self, rule: SplitRule, earlier: Sequence[LabelledQuery] = ()) -> None:
-        """Give each query a split.
+    def split(self, rule: SplitRule, earlier: Earlier | None = None) -> Assignment:
+        """Give each query its split, and log the rows that can have none."""
+        assignment = assign(list(self.merged.values()), rule, earlier, self._dialogues())
+        self.remove({query_id: Skip("straddles_splits", detail) for query_id, detail in assignment.dropped.items()})
+        tying: dict[DistinctExample, Skip] = {}
+        for old in assignment.held_back.values():
+            tying |= self._restore(old, rule)
+        self._drop(tying)
+        for query in self.merged.values():
+            query.move_to(assignment.splits[query.id])
+        return assignment
 
-        Related queries follow those of an `earlier` dataset: ones that have left it, or the earlier form of one whose
-        new rows may have brought new groups.
-        """
-        regrouped = [(self.merged[old.id], old) for old in earlier if not old.has_left]
-        for query, _ in regrouped:
-            query.split = None
+    def _dialogues(self) -> Dialogues:
         dialogues = Dialogues()
         for position, query in enumerate(self.merged.values()):
             for part in query.parts:
                 for origin in part.origins() if part.example.turn is not None else ():
                     dialogues.add(part.source, origin, part.example.turn or 0, position)
-        straddlers = assign_splits([*self.merged.values(), *earlier], rule, dialogues)
-        tying: dict[DistinctExample, Skip] = {}
-        for query, old in regrouped:
-            if query.split != old.split:
-                straddlers.pop(query, None)
-                tying |= self._restore(query, old, rule)
-        self._drop(tying)
-        self.remove({query.id: Skip("straddles_splits", detail) for query, detail in straddlers.items()})
+        return dialogues
 
-    def _restore(self, query: MergedQuery, old: LabelledQuery, rule: SplitRule) -> dict[DistinctExample, Skip]:
+    def _restore(self, old: LabelledQuery, rule: SplitRule) -> dict[DistinctExample, Skip]:
         """Put a query back as it was. Returns the rows that would tie it to another split."""
+        parts = self.merged[old.id].parts
         skip = Skip("straddles_splits", f"the query is in {old.split}, and by {rule.by} this row belongs elsewhere")
-        tying = {part: skip for part in query.parts if brings_new_groups(MergedQuery.of(query.id, [part]), old, rule)}
-        if kept := [part for part in query.parts if part not in tying]:
-            self.merged[query.id] = replace(MergedQuery.of(query.id, kept), split=old.split)
+        tying = {part: skip for part in parts if brings_new_groups(MergedQuery.of(old.id, [part]), old, rule)}
+        if kept := [part for part in parts if part not in tying]:
+            self.merged[old.id] = MergedQuery.of(old.id, kept)
         else:
-            del self.merged[query.id]
+            del self.merged[old.id]
         return tying
 
     def dataset(self) -> Dataset:

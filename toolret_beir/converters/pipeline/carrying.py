@@ -46,7 +46,7 @@ class Carrier:
     def catalogues(self, named: list[Source], new_source: NewSource) -> list[Source]:
         """The earlier sources of tools alone that stay. Call it once the new ones are read, and before any query."""
         carried, checksums = [], _checksums(named)
-        current = [tool for source in named for tool in source.context.tools()]
+        current = [tool for source in named for tool in source.context.tools.all()]
         for record in self.earlier.manifest.sources:
             tools = self._tools_of(record)
             files = [file for file in record.files if file.sha256 not in checksums]
@@ -91,7 +91,9 @@ class Carrier:
                     or not (file.path in gave_queries or file.sha256 in checksums or file.is_catalogue)
                 ]
                 carried[record.name] = new_source(_with_files(record, kept))
-        listed = [tool for source in (*named, *catalogues) if not source.has_queries for tool in source.context.tools()]
+        listed = [
+            tool for source in (*named, *catalogues) if not source.has_queries for tool in source.context.tools.all()
+        ]
         for source in carried.values():
             self._restore_queries(source, listed)
             self._restore_drops(source)
@@ -140,7 +142,11 @@ class Carrier:
                 in_doubt[stored_id] = places, labels
         lacking = {}
         for _, stored_id, tool_id, _ in self.earlier.labels() if in_doubt else ():
-            if stored_id in in_doubt and (tool := self._tools.get(tool_id)) and not named[0].context.ignores(tool):
+            if (
+                stored_id in in_doubt
+                and (tool := self._tools.get(tool_id))
+                and not named[0].context.tools.ignores(tool)
+            ):
                 places, labels = in_doubt[stored_id]
                 if not successors([tool], labels) and (
                     "server" in tool.metadata or tool_key(tool) not in map(tool_key, labels)
@@ -173,7 +179,7 @@ class Carrier:
             places = [place for place in places_of(query) if place.source == record.name]
             rows = [(at, place.turn) for place in places if (at := source.origin(place.file, place.row)) is not None]
             for example in self._examples(query, tool_of) if rows else ():
-                context.registry.note_distinct(example.offered)
+                context.tools.registry.note_distinct(example.offered)
                 groups = query.groups if self.settings.split_by == self.earlier.manifest.settings.split_by else ()
                 # Which row had which group is not stored, and does not matter.
                 for row, group in zip_longest(rows, groups):
@@ -248,14 +254,14 @@ def _restore(stored: Tool, source: SourceRecord, context: Context, *, listed: bo
     tool = replace(stored, metadata={key: value for key, value in stored.metadata.items() if key != "sources"})
     record, server = structure_of(tool.text), str(tool.metadata.get("server", ""))
     if not CONTENT_ID.fullmatch(tool.id):
-        return context.by_own_id.get(tool.id) or context.add_with_own_id(tool)
+        return context.tools.by_own_id.get(tool.id) or context.tools.add_with_own_id(tool)
     if not isinstance(record, dict) or (not server and MERGED_FORMATS.isdisjoint(source.format.split("+"))):
-        restored = context.by_content_id.setdefault(tool.id, tool)
+        restored = context.tools.by_content_id.setdefault(tool.id, tool)
     elif listed:
         route = [f"{record['method']} {record['path']}"] if record.keys() >= {"method", "path"} else []
-        restored = context.list_tool(record, server, callable_name(record), *route)
+        restored = context.tools.add_listed(record, server, callable_name(record), *route)
     else:
-        restored = context.add_definition(record, server)
+        restored = context.tools.add_definition(record, server)
     if own_id := tool.metadata.get("original_id"):
-        context.register(restored, restored.metadata.setdefault("original_id", own_id))
+        context.tools.register(restored, restored.metadata.setdefault("original_id", own_id))
     return restored

@@ -13,9 +13,9 @@ from typing import Any
 from toolret_beir.converters.formats import FILE_KINDS, table
 from toolret_beir.converters.formats.base import FileKind, Row
 from toolret_beir.converters.formats.logs.layouts import suggested_columns
-from toolret_beir.converters.pipeline.source_spec import column_name
+from toolret_beir.converters.pipeline.source_spec import column_name, column_value
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.core.literals import TOO_LARGE, structure_of, value_at
+from toolret_beir.core.literals import TOO_LARGE
 from toolret_beir.core.progress import log
 from toolret_beir.sources.json_stream import Numbered, Unreadable
 from toolret_beir.sources.locating import SourceFile
@@ -57,7 +57,7 @@ class RecordFile:
         row = Row(zip(self._names[keys], record.values(), strict=True))
         row.original = record
         for ours, path in self._paths:
-            if (value := value_under(record, path)) is not None:
+            if (value := column_value(record, path)) is not None:
                 row[ours] = value
                 self.columns_seen.add(path)
         return row
@@ -93,21 +93,6 @@ class RecordFile:
             names = ["query-id", "corpus-id", "score"] if len(cells) == 3 else ["query-id", "", "corpus-id", "score"]
             return names if re.fullmatch(r"-?[\d.]+", cells[-1]) else None
         return ["qid", "query_text"] if ".query." in self.file.name.name and cells[0].isdigit() else None
-
-
-def value_under(value: Any, path: str) -> Any:
-    """Follow a dotted path, whose steps are matched as the names of columns are. A key may hold dots itself."""
-    value = structure_of(value) if isinstance(value, str) else value
-    if isinstance(value, list):
-        index, _, rest = path.partition(".")
-        member = value_at(value, [index.replace("_", "-")])
-        return value_under(member, rest) if rest else member
-    for key, member in value.items() if isinstance(value, dict) else ():
-        if (name := column_name(key)) == path:
-            return member
-        if path.startswith(f"{name}.") and (found := value_under(member, path[len(name) + 1 :])) is not None:
-            return found
-    return None
 
 
 def detect(file: SourceFile, format: str | None, renames: dict[str, str], is_catalogue: bool) -> RecordFile:

@@ -24,10 +24,10 @@ class IgnoredTools:
         """Dialogues pass over these calls as they are read. This takes the tools out of the corpus and other labels."""
         if not self.patterns:
             return
-        ignored = dict.fromkeys(tool for source in sources for tool in source.context.tools() if self(tool))
+        ignored = dict.fromkeys(tool for source in sources for tool in source.context.tools.all() if self(tool))
         skip = Skip("ignored_tool", "--ignore-tool leaves it no tool")
         for source in sources:
-            source.context.removed |= ignored.keys()
+            source.context.tools.removed |= ignored.keys()
             for example in source.examples():
                 example.replace_tools(ignored)
             source.remove({distinct: skip for distinct in source.examples_read if not distinct.example.labels})

@@ -15,7 +15,7 @@ def repair_ids(sources: list[Source]) -> int:
     queries_taken: dict[str, str] = {}
     changed = 0
     for source in sources:
-        tools = {tool.id: (tool.title, tool.text) for tool in source.context.by_own_id.values()}
+        tools = {tool.id: (tool.title, tool.text) for tool in source.context.tools.by_own_id.values()}
         queries = {example.id: example.text for example in source.examples() if example.id is not None}
         tool_ids, query_ids = _without_spaces(tools), _without_spaces(queries)
 
@@ -30,7 +30,7 @@ def repair_ids(sources: list[Source]) -> int:
         tools_taken |= {new: tools[old] for old, new in tool_ids.items()}
         queries_taken |= {new: queries[old] for old, new in query_ids.items()}
 
-        for tool in source.context.by_own_id.values():
+        for tool in source.context.tools.by_own_id.values():
             if tool_ids[tool.id] != tool.id:
                 tool.metadata["original_id"], tool.id = tool.id, tool_ids[tool.id]
         for example in source.examples():

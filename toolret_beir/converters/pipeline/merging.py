@@ -46,6 +46,11 @@ class MergedQuery(LabelledQuery, kw_only=True):
             time=min((part.time for part in parts if part.time is not None), default=copied.time),
         )
 
+    def move_to(self, split: str) -> None:
+        for part in self.parts if self.split not in (None, split) else ():
+            part.example.split = split  # The source's own is overruled.
+        self.split = split
+
     def query(self, sources: Sequence[Source], *, with_time: bool) -> Query:
         rows = sorted({(part.source, at, part.example.turn or 0) for part in self.parts for at in part.origins()})
         metadata: dict[str, Any] = {"sources": [sources[source].place(at, turn or None) for source, at, turn in rows]}
@@ -105,7 +110,7 @@ def _shared_grades(grades: tuple[tuple[str, int], ...]) -> dict[str, int]:
 def merge_tools(sources: list[Source]) -> dict[str, Tool]:
     tools: dict[str, Tool] = {}
     for source in sources:
-        for tool in source.context.tools():
+        for tool in source.context.tools.all():
             names = tools.setdefault(tool.id, tool).metadata.setdefault("sources", [])
             if source.record.name not in names:
                 names.append(source.record.name)

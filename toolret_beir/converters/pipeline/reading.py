@@ -7,6 +7,7 @@ from msgspec import structs
 
 from toolret_beir.converters.formats.base import Context
 from toolret_beir.converters.formats.registry import ToolRegistry
+from toolret_beir.converters.formats.source_tools import SourceTools
 from toolret_beir.converters.pipeline.accounting import check_output
 from toolret_beir.converters.pipeline.carrying import Carrier
 from toolret_beir.converters.pipeline.detection import RecordFile, Unrecognised, detect, warn_of_ignored_columns
@@ -35,7 +36,7 @@ def read_sources(
     ignored_tools = IgnoredTools(rules.ignored_tools)
 
     def new_source(record: SourceRecord, tables: Sequence[RecordFile] = ()) -> Source:
-        context = Context(rules.history, ignored_tools, registry, files=[table.file.name for table in tables])
+        context = Context(SourceTools(registry, ignored_tools), rules.history, [table.file.name for table in tables])
         return Source(record, list(tables), context, rules)
 
     named = [new_source(*_open(spec, rules, is_catalogue=False)) for spec in specs]
@@ -70,9 +71,8 @@ def read_sources(
 
 def _share_catalogues(sources: list[Source]) -> None:
     for source in sources:
-        source.context.side_sources = [
-            other.context for other in sources if other is not source and not other.has_queries
-        ]
+        others = [other.context for other in sources if other is not source and not other.has_queries]
+        source.context.others, source.context.tools.others = others, [other.tools for other in others]
 
 
 def _tell_apart(sources: list[Source]) -> None:

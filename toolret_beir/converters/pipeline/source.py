@@ -3,10 +3,10 @@
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import NamedTuple
 
 from toolret_beir.converters.formats.base import Context, Example, Outcome, Row, Skip, as_object
+from toolret_beir.converters.formats.context import Deferred
 from toolret_beir.converters.pipeline.detection import RecordFile
 from toolret_beir.converters.pipeline.distinct_examples import DistinctExample, DistinctExamples, Origin
 from toolret_beir.converters.pipeline.own_splits import split_of_row
@@ -50,7 +50,9 @@ class Source:
         self.skips = SkipLog()
         self._paths = {encodable(str(table.file.name)): table.file.path for table in tables}
         self._names = sorted(self._paths or (file.path for file in record.files))
-        self._deferred: dict[Origin, Placement] = {}
+        self._deferred: list[tuple[Origin, Deferred]] = []
+        self._placements: dict[Origin, Placement] = {}
+        """Of the deferred rows that may still give a query."""
 
     @property
     def has_queries(self) -> bool:
@@ -74,21 +76,20 @@ class Source:
         start, count = self._names.index(encodable(name)) * _ROWS_PER_FILE, 0
         for number, record in table.records(advance):
             count += 1
-            context.origin = origin = start + number
-            placement = Placement()
+            origin, placement, waiting = start + number, Placement(), len(self._deferred)
             try:
                 if isinstance(record, Unreadable):
                     raise Skip("malformed", record.problem)
                 row = table.row(as_object(record, "the row"))
-                outcomes = list(table.kind.convert(row, context))
+                outcomes = list(self._deferring(origin, table.kind.convert(row, context)))
                 if table.kind.has_queries:
                     placement = self._placement(row, file_split)
             except Skip as skip:
                 outcomes = [Skip(skip.reason, skip.detail)]
             except RecursionError:
                 outcomes = [Skip("malformed", "it nests too deep")]
-            if table.kind.has_queries and context.last_deferred == origin:
-                self._deferred[origin] = placement
+            if table.kind.has_queries and len(self._deferred) > waiting:
+                self._placements[origin] = placement
             elif table.kind.has_queries and not outcomes:
                 outcomes = [Skip("no_model_call", "it has no user turn")]
             self._accept(origin, outcomes, placement)
@@ -97,6 +98,15 @@ class Source:
         )
         self.record.files.append(FileRecord(name, file_sha256(table.file.path), count, is_catalogue))
         self.record.rows_read += count
+
+    def _deferring(self, origin: Origin, outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
+        """What is deferred can be claimed at once, even by the rest of its own row."""
+        for outcome in outcomes:
+            if isinstance(outcome, Deferred):
+                self.context.waiting.setdefault(outcome.key, []).append(outcome)
+                self._deferred.append((origin, outcome))
+            else:
+                yield outcome
 
     def _placement(self, row: Row, file_split: str | None) -> Placement:
         split = (split_of_row(row) or file_split) if self._rules.own_splits else None
@@ -115,13 +125,14 @@ class Source:
 
     def finish(self) -> None:
         """Convert the rows that waited in vain for others, where they can do without."""
-        for origin, outcomes in self.context.at_the_end:
+        for origin, row in self._deferred:
             try:
-                self._accept(origin, list(outcomes()), self._deferred.get(origin, Placement()))
+                if row.last_resort:
+                    self._accept(origin, list(row.last_resort()), self._placements.get(origin, Placement()))
             except Skip as skip:
                 self.skip(origin, skip)
         self.examples_read.close()
-        self.context.memory.clear()
+        self.context.converters.clear()
 
     def skip(self, origin: Origin, skip: Skip) -> None:
         if self._rules.strict and skip.is_fault:
@@ -138,9 +149,9 @@ class Source:
         self.examples_read.keep(lambda distinct: distinct not in reasons)
 
     def drop_unclaimed_rows(self) -> None:
-        for pending in chain.from_iterable(self.context.pending.values()):
-            if pending.skip or not pending.claims:
-                self.skip(pending.origin, pending.skip or pending.if_unclaimed)
+        for origin, row in self._deferred:
+            if row.skip or not row.claims:
+                self.skip(origin, row.skip or row.if_unclaimed)
 
     def place(self, origin: Origin, turn: int | None = None) -> Place:
         file, row = divmod(origin, _ROWS_PER_FILE)

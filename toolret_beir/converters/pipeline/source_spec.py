@@ -2,11 +2,13 @@
 
 import re
 from functools import lru_cache
+from typing import Any
 
 from msgspec import Struct
 
 from toolret_beir.converters.formats import FILE_KINDS, FORMATS
 from toolret_beir.core.errors import check_choice
+from toolret_beir.core.literals import value_at
 from toolret_beir.core.records import parse_pairs
 
 _OUR_COLUMNS = sorted({column for kind in FILE_KINDS for column in kind.columns})
@@ -33,4 +35,9 @@ class SourceSpec(Struct, forbid_unknown_fields=True, kw_only=True):
 
 @lru_cache(maxsize=4096)
 def column_name(key: str) -> str:
-    return re.sub(r"[\s-]+", "_", key.strip().lower())
+    return re.sub(r"(?!(?<=\.)-\d+(?:\.|$))[\s-]+", "_", key.strip().lower())  # An index keeps its sign.
+
+
+def column_value(record: dict[str, Any], path: str) -> Any:
+    """The value of a column or a dotted path, given as `column_name` spells it."""
+    return value_at(record, path.split("."), column_name)

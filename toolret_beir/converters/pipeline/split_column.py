@@ -4,8 +4,7 @@ from itertools import chain, filterfalse
 from typing import Any
 
 from toolret_beir.converters.formats.base import Row, Skip
-from toolret_beir.converters.pipeline.detection import value_under
-from toolret_beir.converters.pipeline.source_spec import column_name
+from toolret_beir.converters.pipeline.source_spec import column_name, column_value
 from toolret_beir.core.ids import group_id
 from toolret_beir.core.times import unix_seconds
 
@@ -22,14 +21,14 @@ def is_a_time(column: str) -> bool:
 
 
 def group_of_row(row: Row, column: str) -> str | None:
-    value = value_under(row.original, column_name(column))
+    value = column_value(row.original, column_name(column))
     if _is_blank(value):
         return None
     return group_id(Row({column: str(value) if isinstance(value, bool) else value}).key(column))
 
 
 def time_of_row(row: Row) -> float | None:
-    found = chain([row.get("time")], (value_under(row.original, path) for path in _TIME_PATHS))
+    found = chain([row.get("time")], (column_value(row.original, path) for path in _TIME_PATHS))
     if (value := next(filterfalse(_is_blank, found), None)) is None:
         return None
     if (seconds := unix_seconds(value)) is None:

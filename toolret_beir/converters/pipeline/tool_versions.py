@@ -11,7 +11,11 @@ from toolret_beir.splits.near_copies.requests import tool_key
 
 def settle_versions(sources: list[Source], *, keep_latest: bool) -> int:
     """Report the tools with several definitions, or move their labels to the latest. Returns how many were removed."""
-    groups = [group for group in sources[0].context.registry.versions() if group[0] not in sources[0].context.removed]
+    groups = [
+        group
+        for group in sources[0].context.tools.registry.versions()
+        if group[0] not in sources[0].context.tools.removed
+    ]
     if not keep_latest:
         if groups:
             log.warning(
@@ -23,7 +27,7 @@ def settle_versions(sources: list[Source], *, keep_latest: bool) -> int:
         return 0
     latest = {old: group[-1] for group in groups for old in group[:-1]}
     for source in sources:
-        source.context.removed |= latest.keys()
+        source.context.tools.removed |= latest.keys()
         for example in source.examples():
             example.replace_tools(latest)
     return len(latest)

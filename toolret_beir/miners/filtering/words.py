@@ -9,6 +9,7 @@ import Stemmer
 
 from toolret_beir.core.literals import structure_of
 from toolret_beir.core.records import Tool
+from toolret_beir.core.scripts import HAN, HANGUL, KANA
 from toolret_beir.dataset.compact import split_words, tool_description, tool_names, tool_parameters
 
 Words = tuple[str, ...]
@@ -39,7 +40,7 @@ _SYNONYMS = (
 _USUAL_WORD = {word: group.split()[0] for group in _SYNONYMS for word in group.split()}
 
 # Chinese and Japanese have no spaces and Korean joins its particles on, so each of their characters counts as a word.
-_SYLLABLES = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_SYLLABLES = HAN + KANA + HANGUL
 _WORD = re.compile(rf"[{_SYLLABLES}]|\d+|[^\W\d_{_SYLLABLES}]+")
 _PROPER_NOUN = re.compile(r"\b(?:on|in|at|from|to|for|via|the) ([A-Z]\w+)")
 _VERSION = re.compile(r"\bv\d+\b")

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from toolret_beir.core.scripts import HAN, KANA, THAI_LAO_TIBETAN_BURMESE_KHMER
+
 PAIR_BITS = 30
 
 # Chunks stay within the processor's cache, and bound the temporary arrays.
@@ -18,7 +20,7 @@ _START, _VALUE = 1, 2
 _IS_VALUE, _IS_CAPITALISED, _ENDS_SENTENCE, _IS_BLANK = (1 << bit for bit in range(32, 36))
 _VALUE_SHAPE = re.compile(r"\d|@|\w[./]\w|^\0|<[A-Z]+>")
 _QUOTED = re.compile(r"""["“][^"“”]{1,80}["”]|['‘](?<!\w['‘])[^'‘’]{1,80}['’](?!\w)""")
-_UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")
+_UNSPACED = re.compile(f"[{HAN}{KANA}{THAI_LAO_TIBETAN_BURMESE_KHMER}]")
 _PUNCTUATION = re.compile(r"\W+")
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from toolret_beir.converters.formats.base import Context, Example, FileKind, Row, Skip, as_object
+from toolret_beir.converters.formats.base import Context, FileKind, Outcome, Row, Skip, as_object
+from toolret_beir.converters.formats.context import Deferred
 from toolret_beir.converters.formats.conversation import first
 from toolret_beir.converters.formats.logs.exchanges import read_exchange, request_in
 from toolret_beir.converters.formats.logs.layouts import holds_messages, path_to_messages
@@ -29,7 +30,7 @@ _ANSWER = (
 _HISTORY_OF_A_TURN = ("query", "messages", "input", "prompt")
 
 
-def _dialogue(row: Row, context: Context) -> Iterator[Example | Skip]:
+def _dialogue(row: Row, context: Context) -> Iterator[Outcome]:
     if row.get("messages") is None:
         raise Skip("malformed", "`messages` is missing")
     if row.get("label") is False:
@@ -51,7 +52,7 @@ def _is_dialogue(row: Row, file: PurePosixPath) -> bool:
     return has_items or is_message(answer) or any(map(holds_messages, (row["messages"], answer)))
 
 
-def _nested_turns(row: Row, context: Context) -> Iterator[Example | Skip]:
+def _nested_turns(row: Row, context: Context) -> Iterator[Outcome]:
     for item in row.items_of("turns"):
         turn = as_object(item, "turns")
         request = row | {"messages": first(turn, _HISTORY_OF_A_TURN), "tools": turn.get("tools") or row.get("tools")}
@@ -62,7 +63,7 @@ def _has_nested_turns(row: Row, file: PurePosixPath) -> bool:
     return (path_to_messages(row["turns"]) or "").count(".") == 1
 
 
-def _request(row: Row, context: Context) -> Iterator[Example | Skip]:
+def _request(row: Row, context: Context) -> Iterator[Outcome]:
     if (request := request_in(row.get("request"))) is None:
         raise Skip("no_model_call", "`request` holds no messages")
     response = row.get("answer")
@@ -80,11 +81,10 @@ def _batch_reply(custom_id: str, context: Context) -> Any:
     return replies[0].value if replies else None
 
 
-def _batch_output(row: Row, context: Context) -> list[Example]:
+def _batch_output(row: Row, context: Context) -> list[Deferred]:
     missing = Skip("unknown_query", "no request has its custom_id; name the batch's input file too")
     reply = first(row, ("response", "result")) or {"error": row.get("error") or "it has no response"}
-    context.defer(("reply", row.key("custom_id")), reply, missing)
-    return []
+    return [Deferred(("reply", row.key("custom_id")), reply, missing)]
 
 
 _TOOLS = ("functions", "toolconfig", "tool_config", "available_tools")

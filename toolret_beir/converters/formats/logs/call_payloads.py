@@ -1,6 +1,5 @@
 """The body of a call that was written as text: JSON, a Python literal, or a Python call."""
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,7 +7,7 @@ from typing import Any
 
 from toolret_beir.converters.formats.base import Skip
 from toolret_beir.converters.formats.conversation import ARGUMENTS, Call, first
-from toolret_beir.core.literals import structure_of
+from toolret_beir.core.literals import JSON, structure_of
 
 NAME = r"[\w.:/-]{1,200}"
 OPENS_A_PYTHON_CALL = re.compile(r"\[?\s*[A-Za-z_][\w.-]{0,200}\(")
@@ -19,7 +18,6 @@ _LEADING_NAME = re.compile(r"""\[?\s*\{\s*["'](?:name|tool_name)["']\s*:\s*["'](
 _NAME_AND_ARGUMENTS = re.compile(rf"({NAME}?)\s*(?:\[ARGS\]|\[CALL_ID\]|\{{|<arg_key>|</tool_call>)")
 _STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _PYTHON_TOKEN = re.compile(rf"(?:print\()?([A-Za-z_][\w.-]{{0,200}}?)(?:\.call)?\(|{_STRING}|[()]")
-_DECODER = json.JSONDecoder(strict=False)
 
 
 def calls_in_payload(text: str) -> list[Call]:
@@ -50,7 +48,7 @@ def json_values(text: str, at: int = 0) -> tuple[list[Any], int]:
     values = []
     with suppress(ValueError):
         while text.startswith(("{", "["), start := after_fence(text, at + text.startswith((";", ","), at))):
-            value, at = _DECODER.raw_decode(text, start)
+            value, at = JSON.raw_decode(text, start)
             values.append(value)
     return values, at
 

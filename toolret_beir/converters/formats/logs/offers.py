@@ -1,6 +1,5 @@
 """The tools that a request offers, in its list or in its system prompt."""
 
-import json
 import marshal
 import re
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from toolret_beir.converters.formats.base import Context, Skip, as_list, as_obje
 from toolret_beir.converters.formats.calls import OfferedTools
 from toolret_beir.converters.formats.conversation import Conversation, first, first_text
 from toolret_beir.converters.formats.definitions import SCHEMA_KEYS, callable_name
-from toolret_beir.core.literals import structure_of
+from toolret_beir.core.literals import JSON, structure_of
 from toolret_beir.core.records import Tool
 from toolret_beir.dataset.compact import tool_name, unwrap_function
 
@@ -21,35 +20,39 @@ _TAGGED = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _JSON_AT_THE_MARGIN = re.compile(r"(?:^|(?<=[:>-] )|(?<=>))(?:\[\s*)?\{\s*\"", re.MULTILINE)
-_DECODER = json.JSONDecoder(strict=False)
 GROUP_KEYS = ("functionDeclarations", "function_declarations", "tools")
 # An agent offers the same list again and again.
 _OFFERS_KEPT = 512
 _BUILT_IN = re.compile(r"\w+_\d{8}|provider(-defined)?")
 
 
-def offer_of(conversation: Conversation, context: Context) -> OfferedTools:
-    offers: dict[tuple[bytes, bool], OfferedTools] = context.memory.setdefault("offers", {})
-    key = marshal.dumps(conversation.tools, 2), conversation.is_exchange
-    if (offer := offers.get(key)) is None:
-        if len(offers) == _OFFERS_KEPT:
-            offers.clear()
-        named = [pair for entry in conversation.tools for pair in _named_tools(entry, context)]
-        offer = offers[key] = OfferedTools(named, context, remembers=conversation.is_exchange)
-        context.registry.note_distinct(offer.tools)
-    context.registry.note_offer(offer.tools)
-    return offer
+class Offers:
+    """The lists of tools that a source's requests offer, each read once."""
 
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._offers: dict[tuple[bytes, bool], OfferedTools] = {}
+        self._entries: dict[bytes, list[tuple[str, Tool]]] = {}
 
-def _named_tools(entry: Any, context: Context) -> list[tuple[str, Tool]]:
-    known: dict[bytes, list[tuple[str, Tool]]] = context.memory.setdefault("entries", {})
-    if (named := known.get(key := marshal.dumps(entry, 2))) is None:
-        named = known[key] = [
-            (callable_name(record), tool)
-            for server, record in definitions_in(entry)
-            for tool in context.offer_tool(record, server)
-        ]
-    return named
+    def of(self, conversation: Conversation) -> OfferedTools:
+        key, registry = (marshal.dumps(conversation.tools, 2), conversation.is_exchange), self._context.tools.registry
+        if (offer := self._offers.get(key)) is None:
+            if len(self._offers) == _OFFERS_KEPT:
+                self._offers.clear()
+            named = [pair for entry in conversation.tools for pair in self._named_tools(entry)]
+            offer = self._offers[key] = OfferedTools(named, self._context, remembers=conversation.is_exchange)
+            registry.note_distinct(offer.tools)
+        registry.note_offer(offer.tools)
+        return offer
+
+    def _named_tools(self, entry: Any) -> list[tuple[str, Tool]]:
+        if (named := self._entries.get(key := marshal.dumps(entry, 2))) is None:
+            named = self._entries[key] = [
+                (callable_name(record), tool)
+                for server, record in definitions_in(entry)
+                for tool in self._context.tools.add_offered(record, server)
+            ]
+        return named
 
 
 def definitions_in(entry: Any, server: str = "", *, needs_name: bool = True) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -110,7 +113,7 @@ def _json_records(text: str) -> Iterator[Any]:
     while start := _JSON_AT_THE_MARGIN.search(text, at):
         at = start.end()
         with suppress(ValueError):
-            value, at = _DECODER.raw_decode(text, start.start())
+            value, at = JSON.raw_decode(text, start.start())
             yield from value if isinstance(value, list) else [value]
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from toolret_beir.converters.formats.base import Context, Example, Row, Skip, as_list, as_object
+from toolret_beir.converters.formats.base import Context, Example, Outcome, Row, Skip, as_list, as_object
 from toolret_beir.converters.formats.conversation import Call, Conversation, first, first_text
 from toolret_beir.converters.formats.logs.exchanges import read_exchange, request_in
 from toolret_beir.converters.formats.logs.threads import conversation_examples
@@ -39,7 +39,7 @@ def is_trace(record: Any) -> bool:
     return bool(is_span or record.keys() & {"resourceSpans", "resource_spans", "observations"})
 
 
-def trace_examples(row: Row, context: Context) -> Iterator[Example | Skip]:
+def trace_examples(row: Row, context: Context) -> Iterator[Outcome]:
     spans = sorted(_spans(row.original), key=lambda span: str(first(span, _START)).zfill(40))
     exchanges: list[Conversation] = []
     starts, faults = [], []

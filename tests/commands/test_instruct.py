@@ -4,7 +4,7 @@ import pytest
 
 import toolret_beir as tb
 from tests.helpers.endpoint import Endpoint
-from tests.helpers.samples import SMOLLM, Converted, apigen_row, cli, convert_rows, needs_smollm, snapshot, write_jsonl
+from tests.helpers.samples import Converted, apigen_row, cli, convert_rows, snapshot, write_jsonl
 from toolret_beir.commands.build.recipes import DEMO
 from toolret_beir.commands.instruct.replies import gives_away
 
@@ -136,10 +136,9 @@ def test_what_gives_a_tool_away(text, name, given_away):
 
 
 @pytest.mark.slow
-@needs_smollm
-def test_a_local_model_writes(folder, tmp_path):
-    result = tb.instruct(folder, model=SMOLLM, limit=2, max_tokens=60, cache_dir=tmp_path)
+def test_a_local_model_writes(folder, tmp_path, smollm):
+    result = tb.instruct(folder, model=smollm, limit=2, max_tokens=60, cache_dir=tmp_path)
     written = list(filter(None, instructions(folder)))
     assert len(written) == result.written >= 1
     assert all(len(text.split()) > 3 for text in written)
-    assert Converted(folder).manifest["model_written"] == {"instructions": {SMOLLM: len(written)}}
+    assert Converted(folder).manifest["model_written"] == {"instructions": {smollm: len(written)}}

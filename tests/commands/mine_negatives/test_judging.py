@@ -7,7 +7,7 @@ import pytest
 
 import toolret_beir as tb
 from tests.helpers.endpoint import Endpoint
-from tests.helpers.samples import SMOLLM, Converted, cli, needs_smollm, snapshot
+from tests.helpers.samples import Converted, cli, snapshot
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 
@@ -104,7 +104,6 @@ def test_a_judge_that_never_answers_stops_early_and_changes_nothing(demo, judge)
 
 
 @pytest.mark.slow
-@needs_smollm
-def test_a_local_model_judges(demo):
-    report = tb.mine_negatives(demo, split="test", num_negatives=2, judge=SMOLLM).judge
+def test_a_local_model_judges(demo, smollm):
+    report = tb.mine_negatives(demo, split="test", num_negatives=2, judge=smollm).judge
     assert report.doubtful > report.undecided
