@@ -12,8 +12,9 @@ COMPILE := $(BIN)/python -m compileall -q toolret_beir
 demo: $(INSTALLED)
 	$(BIN)/toolret-beir build demo
 
+# One thread each, or the two processes fight over the cores and gain nothing.
 test: $(DEV_INSTALLED)
-	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist worksteal
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "not slow" --numprocesses 2 --dist worksteal
 
 test-all: test
 	$(BIN)/pytest -m slow
