@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import unquote
 
@@ -101,16 +101,6 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
         return {change(key): map_strings(item, change) for key, item in value.items()}
     return [map_strings(item, change) for item in value] if isinstance(value, list) else value
-
-
-def strings_in(value: Any) -> Iterator[str]:
-    """The strings of a JSON value, keys included."""
-    waiting = [value]
-    while waiting:
-        if isinstance(value := waiting.pop(), str):
-            yield value
-        elif isinstance(value, dict | list | tuple):
-            waiting += value.items() if isinstance(value, dict) else value
 
 
 def encodable(text: str) -> str:

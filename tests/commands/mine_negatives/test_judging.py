@@ -105,5 +105,5 @@ def test_a_judge_that_never_answers_stops_early_and_changes_nothing(demo, judge)
 
 @pytest.mark.slow
 def test_a_local_model_judges(demo, smollm):
-    report = tb.mine_negatives(demo, split="test", num_negatives=2, judge=smollm).judge
+    report = tb.mine_negatives(demo, split="test", set="judged", num_negatives=2, judge=smollm).judge
     assert report.doubtful > report.undecided
