@@ -17,8 +17,9 @@ OPENING = """# Python API
 ```
 
 Each command calls the function of its name, whose keywords are its flags, and `--json` prints the result's fields.
-The names on this page are the whole public API, and programs that use them keep working in later releases. Every module
-is private. Notices go to the logger `toolret_beir`. `make api-docs` writes this page from the docstrings.
+The names on this page are the whole public API, and programs that use them keep working in later releases, except as
+the changelog says. Every module is private.
+Notices go to the logger `toolret_beir`. `make api-docs` writes this page from the docstrings.
 """
 
 

@@ -60,7 +60,7 @@ def convert(
     exclude: str | PathLike[str] | Sequence[str | PathLike[str]] = (),
     max_per_tool: int | None = None,
     sample: int | None = None,
-    sample_model: str | None = None,
+    sample_model: str | PathLike[str] | None = None,
     cache_dir: str | PathLike[str] | None = None,
     endpoint: str | None = None,
     api_key_env: str = "OPENAI_API_KEY",

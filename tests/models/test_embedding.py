@@ -113,8 +113,8 @@ def test_a_damaged_shard_is_recomputed(tmp_path, small_shards, damage):
 
 EMBED = """
 import sys
-from toolret_beir.models.embedding import embedder
-embedder.SHARD_TEXTS = 10
+from toolret_beir.models.embedding import embedder, vectors
+vectors.Runtime.shard_texts = 10
 embedder.Embedder(sys.argv[1], embedder.ModelOptions.of(cache_dir=sys.argv[2])).embed_tools([f"text {n} " * 20 for n in range(400)])
 """
 

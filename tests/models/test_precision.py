@@ -33,7 +33,7 @@ def test_int8_is_close_to_fp32_and_has_a_cache_of_its_own(tmp_path):
     exact, quick = (Embedder(MINILM, ModelOptions.of(precision=name, cache_dir=tmp_path)) for name in ("fp32", "int8"))
     cosines = (exact.embed_tools(TEXTS) * quick.embed_tools(TEXTS)).sum(1)
     assert (cosines.min() > 0.95, 0.995 < np.median(cosines) < 0.99999) == (True, True)
-    assert (quick.embedded, quick.record()["precision"]) == (len(TEXTS), "int8")
+    assert (quick.embedded, quick.record().precision) == (len(TEXTS), "int8")
     batched = quick.runtime._encode(embedding.Shard(TEXTS[:1], "", "document"))
     assert np.dot(batched[0], quick.embed_tools(TEXTS)[0]) > 0.999
 

@@ -3,7 +3,7 @@
 import inspect
 import re
 import textwrap
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cache, wraps
 from typing import Any, ClassVar, Self, TypeVar, get_args
@@ -97,13 +97,17 @@ class Options:
     @classmethod
     def of(cls, *arguments: Any, **keywords: Any) -> Self:
         signature = inspect.Signature([option.parameter for option in cls.declared().values()])
-        given = signature.bind(*arguments, **keywords).arguments
+        try:
+            given = signature.bind(*arguments, **keywords).arguments
+        except TypeError as error:
+            raise TypeError(f"{cls.__name__}: {error}") from None
         values = {}
         for name, field in cls._fields().items():
             if not isinstance(field, Option):
                 values[name] = field.of(**{key: given[key] for key in field.declared() if key in given})
             elif name in given:
-                values[name] = given[name]
+                # An option is read more than once, which would leave a generator empty.
+                values[name] = list(given[name]) if isinstance(given[name], Iterator) else given[name]
         return cls(**values)
 
     def flat(self) -> dict[str, Any]:

@@ -132,3 +132,10 @@ def test_the_tools_that_a_row_offered_are_kept_unless_it_offers_a_whole_catalogu
     found = convert_rows(tmp_path, [apigen_row("Rain?"), apigen_row("Is it foggy today?", offered=catalogue)])
     short, long = (query["metadata"].get("offered") for query in found.queries.values())
     assert ([found.tools[i]["metadata"]["name"] for i in short], long) == (["get_weather", "get_quote"], None)
+
+
+def test_paths_may_come_from_a_generator(tmp_path):
+    write_jsonl(tmp_path / "day1.jsonl", [apigen_row("Rain?")])
+    write_jsonl(tmp_path / "tools.jsonl", [tool("book_ferry")])
+    result = tb.convert(tmp_path.glob("day*"), tmp_path / "out", tools=tmp_path.glob("tools*"))
+    assert (result.queries, result.tools) == (1, 3)

@@ -87,7 +87,9 @@ def test_a_mined_dataset_reads_back_and_trains(tiny_embedder, built_demo, hub, t
 def test_the_training_mix_reads_back(mix, request):
     tb.mine_negatives(mix)
     hub = request.getfixturevalue("hub")  # Only now, since it also stands in for the model hub.
-    tb.push(mix, REPO, private=True)
+    with pytest.raises(tb.ToolretError, match="shaped like API keys"):  # ToolACE's users quote made-up ones.
+        tb.push(mix, REPO, private=True)
+    tb.push(mix, REPO, private=True, keys="allow")
     found = Converted(mix)
     assert len(hub.repos[REPO].commits) == 2
     for config, rows in (("corpus", found.tools), ("queries", found.queries)):

@@ -64,7 +64,7 @@ class QuerySelection(Options):
     max_per_tool: Annotated[int | None, Flag("Keep at most this many queries for each tool.", least=1)] = None
     sample: Annotated[int | None, Flag("Keep this many diverse queries, and the whole corpus.", least=1)] = None
     sample_model: Annotated[
-        str | None, Flag(f"The embedder that chooses a sample. Default: {DEFAULT_MODEL}.", "MODEL")
+        StrPath | None, Flag(f"The embedder that chooses a sample. Default: {DEFAULT_MODEL}.", "MODEL")
     ] = None
     cache_dir: CacheDir = None
     server: EndpointOptions = EndpointOptions()
@@ -112,7 +112,7 @@ class SplitOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class RerunOptions(Options):
-    TITLE = "Converting again (the folder remembers the options above)"
+    TITLE = "Converting again (the folder remembers the options that shape its data)"
 
     add: Annotated[bool, Flag("Keep what the folder has from other sources. Their files are not needed.")] = False
     replace: Annotated[bool, Flag("Discard what these sources lack. Files that you edited are backed up.")] = False
