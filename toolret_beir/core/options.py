@@ -101,7 +101,7 @@ class Options:
             given = signature.bind(*arguments, **keywords).arguments
         except TypeError as error:
             raise TypeError(f"{cls.__name__}: {error}") from None
-        values = {}
+        values: dict[str, Any] = {}
         for name, field in cls._fields().items():
             if not isinstance(field, Option):
                 values[name] = field.of(**{key: given[key] for key in field.declared() if key in given})

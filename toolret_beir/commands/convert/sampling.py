@@ -6,6 +6,7 @@ import numpy as np
 
 from toolret_beir.commands.convert.options import ConvertOptions
 from toolret_beir.converters.formats.rows import Skip
+from toolret_beir.core.files import StrPath
 from toolret_beir.core.literals import encodable
 from toolret_beir.core.progress import log
 from toolret_beir.core.records import Query, Request
@@ -26,7 +27,7 @@ def diverse_sample(vectors: Vectors, size: int) -> list[int]:
     return sorted([*chosen.tolist(), *spare[: size - len(chosen)].tolist()])
 
 
-def not_sampled(requests: Mapping[str, Request], size: int, model: str, options: ConvertOptions) -> dict[str, Skip]:
+def not_sampled(requests: Mapping[str, Request], size: int, model: StrPath, options: ConvertOptions) -> dict[str, Skip]:
     if size >= len(requests):
         log.warning("--sample %d keeps every query: the sources give only %d.", size, len(requests))
         return {}
