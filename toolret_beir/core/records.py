@@ -15,6 +15,8 @@ Qrels = dict[str, dict[str, int]]
 APART = "_model_written"
 """Ends the name of the split in which held-out, model-written queries are kept apart from real ones."""
 
+SPLIT_FIELDS = ("split_groups", "split_time")
+"""The fields of a query's metadata that `--split-by` writes."""
 LIKELY = 0.5
 """The probability from which a tool is said to be likely to serve a query."""
 

@@ -181,13 +181,9 @@ class Manifest(Struct, kw_only=True):
     @property
     def default_set(self) -> str | None:
         """The set of negatives that is used unless another is named: `mined`, or else the only one."""
-        return (
-            next(iter(self.negatives))
-            if len(self.negatives) == 1
-            else MINED_SET
-            if MINED_SET in self.negatives
-            else None
-        )
+        if len(self.negatives) == 1:
+            return next(iter(self.negatives))
+        return MINED_SET if MINED_SET in self.negatives else None
 
     def view_of(self, name: str | None) -> RecordedView | None:
         """The view that a set of negatives was mined in, if there is such a set."""

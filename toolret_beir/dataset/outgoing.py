@@ -13,14 +13,14 @@ from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.ids import CONTENT_ID
 from toolret_beir.core.literals import encodable, map_strings, structure_of
 from toolret_beir.core.private_text import hidden, key_kinds, map_fields, mask, private_spans, redact
-from toolret_beir.core.records import Query, Tool
+from toolret_beir.core.records import SPLIT_FIELDS, Query, Tool
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.manifest import MANIFEST, Manifest
 from toolret_beir.dataset.storage import CORPUS, QUERIES
 
 _MAY_BE_PRIVATE = re.compile(r"[\d@＠]|[^\s_]{10}")
 """Most strings are short words of a schema, which this spares the scan."""
-_OUR_NUMBERS_AND_HASHES = ("offered", "split_groups", "split_time")
+_OUR_NUMBERS_AND_HASHES = ("offered", *SPLIT_FIELDS)
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolret_beir.core.private_text import KINDS, NOT_FOUND, hidden, map_fields, private_spans, redact
-from toolret_beir.core.records import Place, Query
+from toolret_beir.core.records import SPLIT_FIELDS, Place, Query
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
 
 _NAMED = 3
-_OUR_BOOKKEEPING = ("sources", "offered", "split_groups", "split_time", "original_id")
+_OUR_BOOKKEEPING = ("sources", "offered", *SPLIT_FIELDS, "original_id")
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""MetricValues for each query, and the three ways to average them."""
+"""Scores for each query, and the three ways to average them."""
 
 import math
 from collections import Counter

@@ -40,7 +40,7 @@ class TrainingSplit:
         """The split's queries that are copies or near copies of held-out ones, or that share their group."""
         if not self._held_out:
             return {}
-        own = [query for query in self._members if query.split == self._split]
+        own = [query for query in self._labelled if query.split == self._split]
         places = np.arange(len(own) + len(self._held_out))
         copies = NearCopies([*own, *self._held_out]).closest(places[: len(own)], places[len(own) :], THRESHOLD)
         groups = {group for query in self._held_out for group in query.groups}
@@ -84,12 +84,12 @@ class TrainingSplit:
             )
 
     @cached_property
-    def _members(self) -> list[LabelledQuery]:
+    def _labelled(self) -> list[LabelledQuery]:
         return labelled_queries(self._dataset)
 
     @cached_property
     def _held_out(self) -> list[LabelledQuery]:
-        queries = (*self._members, *HeldOut.read(self._dataset.folder).departed)
+        queries = (*self._labelled, *HeldOut.read(self._dataset.folder).departed)
         return [query for query in queries if split_level(query.split or "") > split_level(self._split)]
 
 

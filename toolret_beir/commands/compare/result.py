@@ -6,6 +6,7 @@ from toolret_beir.commands.evaluate.result import AVERAGES
 from toolret_beir.core.errors import check_choice
 from toolret_beir.core.escaping import markdown_text, spreadsheet_text
 from toolret_beir.core.terminal import say, table
+from toolret_beir.core.wording import percent
 from toolret_beir.retrieval.significance import caution
 
 
@@ -56,7 +57,7 @@ class CompareResult:
         lines = [[*header, *(f"{self.metric} over {average}" for average in AVERAGES), "p vs first"]]
         for row in self.rows:
             instruction = {True: "yes", False: "no", None: ""}[row.instruction]
-            scores = [f"{100 * getattr(row, average):.2f}" for average in AVERAGES]
+            scores = [percent(getattr(row, average)) for average in AVERAGES]
             p_value = "" if row.p_value is None else f"{row.p_value:.4f}"
             reranker = f"{row.reranker} (fused)" if row.fused else row.reranker or ""
             lines.append([row.name, row.retriever, reranker, row.view or "", instruction, *scores, p_value])

@@ -15,6 +15,7 @@ from toolret_beir.converters.pipeline.source_spec import SourceSpec, column_name
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.files import StrPath, as_list_of, portable_name
 from toolret_beir.core.progress import log
+from toolret_beir.core.records import SPLIT_FIELDS
 from toolret_beir.dataset.manifest import ConversionSettings, ExcludedRecord, Manifest, read_manifest
 from toolret_beir.dataset.storage import HELD_OUT
 from toolret_beir.models.options import DEFAULT_MODEL
@@ -53,11 +54,8 @@ def settle(options: ConvertOptions, remembered: ConversionSettings) -> Conversio
     given = {name: value for name, value in options.flat().items() if name in ConversionSettings.__struct_fields__}
     given = {name: value for name, value in given.items() if value is not None and name not in _LISTS}
     settings = msgspec.structs.replace(msgspec.convert(kept, ConversionSettings), **given)
-    settings.splits = (
-        options.splitting.shares
-        if options.splitting.splits is not None
-        else kept.get("splits") or options.splitting.shares
-    )
+    if options.splitting.splits is not None or not settings.splits:
+        settings.splits = options.splitting.shares
     settings.ignore_tool = list(dict.fromkeys([*settings.ignore_tool, *as_list_of(options.reading.ignore_tool)]))
     columns = [*settings.column, *as_list_of(options.reading.column)]
     settings.column = list({column_name(pair.partition("=")[0]): pair for pair in columns}.values())
@@ -115,9 +113,9 @@ def _read_excluded(reference: StrPath) -> ExcludedSet:
 
 def _remembered(folder: Path, manifest: Manifest) -> ConversionSettings:
     """A folder from before `held-out.json` has `--format`, `--column` and `--license` only in its sources' records."""
-    own = [source for source in manifest.sources if not (source.hub or source.known_as or source.options.tools)]
     if (folder / HELD_OUT).is_file():
         return manifest.settings
+    own = [source for source in manifest.sources if not (source.hub or source.known_as or source.options.tools)]
 
     def shared(values: list[Any]) -> Any:
         return values[0] if values and values.count(values[0]) == len(values) else None
@@ -170,6 +168,4 @@ def forget_what_does_not_apply(
             record.license = None
         for example in source.examples() if settings.split_by != remembered.split_by else ():
             if example.metadata:
-                example.metadata = {
-                    k: v for k, v in example.metadata.items() if k not in ("split_groups", "split_time")
-                }
+                example.metadata = {k: v for k, v in example.metadata.items() if k not in SPLIT_FIELDS}

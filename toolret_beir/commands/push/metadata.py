@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from toolret_beir.core.errors import UsageError
 from toolret_beir.core.progress import log
-from toolret_beir.core.records import Query, Tool
+from toolret_beir.core.records import SPLIT_FIELDS, Query, Tool
 from toolret_beir.dataset.contents import Dataset
 
 _OF_TOOLS = frozenset({"sources", "name", "server", "original_id"})
@@ -32,7 +32,7 @@ def withhold_metadata(dataset: Dataset, kept: Sequence[str]) -> list[str]:
             for field in record.metadata.keys() - ours - set(kept):
                 del record.metadata[field]
                 withheld.add(field)
-    if theirs := sorted(withheld - {"split_groups", "split_time"}):
+    if theirs := sorted(withheld.difference(SPLIT_FIELDS)):
         names = ", ".join(theirs[:_NAMED]) + ", ..." * (len(theirs) > _NAMED)
         log.warning("The sources' own metadata is left out: %s. To send a field, add --keep-metadata FIELD.", names)
     return theirs

@@ -20,7 +20,17 @@ from toolret_beir.core.ids import CONTENT_ID, query_id
 from toolret_beir.core.literals import structure_of
 from toolret_beir.core.private_text import mask
 from toolret_beir.core.progress import log
-from toolret_beir.core.records import Drop, NegativeRow, Place, Qrels, Query, Tool, is_held_out, source_names
+from toolret_beir.core.records import (
+    SPLIT_FIELDS,
+    Drop,
+    NegativeRow,
+    Place,
+    Qrels,
+    Query,
+    Tool,
+    is_held_out,
+    source_names,
+)
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.manifest import GIVEN_SET, ConversionSettings, FileRecord, SourceRecord
 from toolret_beir.dataset.storage import DROPPED, QUERIES, negatives_files
@@ -30,7 +40,7 @@ from toolret_beir.splits.near_copies.requests import tool_key
 NewSource = Callable[[SourceRecord], Source]
 
 _CATALOGUE_FAULTS = ("unknown_tool", "ambiguous_tool")
-_MADE_ANEW = ("sources", "offered", "split_groups", "split_time")
+_MADE_ANEW = ("sources", "offered", *SPLIT_FIELDS)
 
 
 @dataclass
