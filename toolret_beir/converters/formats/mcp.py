@@ -62,6 +62,11 @@ class McpConverter:
         return context.folder if _NAMES_NO_SERVER.fullmatch(name) else name
 
 
+def server_of_folder(context: Context) -> str:
+    """The server of a bare list that lies in a folder of its own within the source, as in `github/tools.json`."""
+    return context.file.parent.name if _NAMES_NO_SERVER.fullmatch(_stem(context.file)) else ""
+
+
 def _stem(file: PurePosixPath) -> str:
     return re.sub(r"(\.\w+)?(\.gz)?$", "", file.name, count=1)
 

@@ -11,7 +11,7 @@ from toolret_beir.converters.formats.conversation import ARGUMENTS, Call, first,
 from toolret_beir.converters.formats.definitions import callable_name, cleaned
 from toolret_beir.converters.formats.logs.layouts import path_to_messages
 from toolret_beir.converters.formats.logs.offers import definitions_in
-from toolret_beir.converters.formats.mcp import holds_launch_settings
+from toolret_beir.converters.formats.mcp import holds_launch_settings, server_of_folder
 from toolret_beir.core.literals import nests_too_deep, structure_of
 from toolret_beir.core.records import Tool
 from toolret_beir.dataset.compact import tool_description, unwrap_function
@@ -78,7 +78,8 @@ def _listed_tool(row: Row, context: Context) -> Iterator[Tool]:
         # Headers such as `Name` are lowered, and keys such as `inputSchema` keep their spelling.
         spelled = {key.lower(): key for key in unwrap_function(row.original) if not key.istitle() and not key.isupper()}
         record = {spelled.get(key, key): _unpacked(value) for key, value in fields.items() if key != "id"}
-        tool = context.tools.add_listed(record, first_text(record, ("server", "server_name")), keys[-1])
+        server = first_text(record, ("server", "server_name")) or server_of_folder(context)
+        tool = context.tools.add_listed(record, server, keys[-1])
     if "id" in fields:
         tool.metadata.setdefault("original_id", keys[0])
     context.tools.register(tool, *keys)
