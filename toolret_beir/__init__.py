@@ -8,6 +8,7 @@ import importlib
 from toolret_beir.core import telemetry
 
 telemetry.silence_hub_telemetry()
+telemetry.refuse_hub_kernels()
 
 _COMMANDS = (
     "convert",

@@ -59,9 +59,11 @@ def test_one_of_a_thing_is_singular_and_a_tool_goes_by_its_name(tmp_path):
     assert '1 query has fewer than 10 negatives, such as "Is it up?"' in cli("mine-negatives", tmp_path / "out").stderr
 
 
-def test_importing_changes_the_environment_only_to_turn_telemetry_off():
+def test_importing_changes_the_environment_only_to_keep_libraries_from_calling_out():
     code = "import os; before = set(os.environ); from toolret_beir import *; print(sorted(set(os.environ) - before))"
-    assert python(code, env={}).stdout == "['HF_HUB_DISABLE_TELEMETRY', 'HF_UPDATE_DOWNLOAD_COUNTS']\n"
+    assert (
+        python(code, env={}).stdout == "['HF_HUB_DISABLE_TELEMETRY', 'HF_UPDATE_DOWNLOAD_COUNTS', 'USE_HUB_KERNELS']\n"
+    )
 
 
 def test_no_module_shares_a_public_name():

@@ -29,6 +29,8 @@ class Endpoint(LoopbackServer):
         step = (self.script.pop(0) if self.script else None) or self.answer(body["messages"])
         if isinstance(step, int):
             return step, {"error": f"bad {request.headers.get('Authorization')}"}, {}
+        if isinstance(step, dict):
+            return 200, step, {}
         if step == "drop":
             return None
         choice = {"message": {"content": step.strip()}, "finish_reason": "length" if step.endswith("...") else "stop"}
@@ -58,4 +60,5 @@ class EmbeddingServer(LoopbackServer):
                 return 500, {"error": "the input is too large"}, {}
             self.embedded += work
             data = [{"index": at, "embedding": (3 * row).tolist()} for at, row in enumerate(self.model.encode(texts))]
+        del data[0]["index"]  # As Gemini leaves it out.
         return 200, {"data": data[::-1]}, {}

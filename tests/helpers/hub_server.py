@@ -44,7 +44,7 @@ class Repo:
 class Fault:
     route: str
     action: object
-    """A status, a function to call first, `drop`, or `late` to act on the request and then not answer in time."""
+    """A status, a function to call first, `drop`, `page`, or `late` to act on the request and then not answer in time."""
     times: int = 1
     headers: dict = field(default_factory=dict)
 
@@ -71,6 +71,8 @@ class HubServer(LoopbackServer):
     def __init__(self):
         self.repos, self.blobs, self.faults, self.requests = {}, {}, [], []
         self.lock = threading.Lock()
+        self.offers_xet = False
+        """If so, a download is sent to a Xet store that has nothing."""
 
     def add(self, name, files=None, **options):
         repo = self.repos[name] = Repo(**options)
@@ -112,6 +114,8 @@ class HubServer(LoopbackServer):
                 fault.times -= 1
             if isinstance(action, int):
                 return action, {"error": "injected"}, fault.headers
+            if action == "page":
+                return 503, b"<html>Service unavailable</html>", {"Content-Type": "text/html"}
             if action == "drop":
                 return None
             if callable(action):
@@ -139,6 +143,7 @@ class HubServer(LoopbackServer):
             f"POST {api}/commit/(.+)": self.commit,
             f"POST {api}/(tag|branch)/(.+)": self.make_ref,
             f"POST /datasets/{REPO}.git/info/lfs/objects/batch": self.batch,
+            "GET /xet-token": self.xet_token,
             "PUT /blobs/(.+)": self.put_blob,
             f"(?:GET|HEAD) /datasets/{REPO}/resolve/([^/]+)/(.+)": self.download,
         }
@@ -265,6 +270,11 @@ class HubServer(LoopbackServer):
         refs[ref] = sha
         return {}
 
+    def xet_token(self, request):
+        expires = int(time.time()) + 3600
+        headers = {"X-Xet-Cas-Url": self.url, "X-Xet-Access-Token": "x", "X-Xet-Token-Expiration": expires}
+        return 200, {"casUrl": self.url, "accessToken": "x", "exp": expires}, headers
+
     def download(self, request, name, revision, path):
         repo, sha, files = self.find(request, name, revision)
         if repo.gated:
@@ -273,6 +283,8 @@ class HubServer(LoopbackServer):
             raise Refusal(404, "EntryNotFound")
         content = files[path]
         headers = {"X-Repo-Commit": sha, "ETag": f'"{hashlib.sha256(content).hexdigest()}"'}
+        if self.offers_xet:
+            headers |= {"X-Xet-Hash": "ab" * 32, "X-Xet-Refresh-Route": f"{self.url}/xet-token"}
         if span := re.fullmatch(r"bytes=(\d+)-(\d*)", request.headers.get("Range", "")):
             return 206, content[int(span[1]) : int(span[2]) + 1 if span[2] else None], headers
         return 200, content, headers

@@ -1,6 +1,7 @@
 import io
 import json
 import sys
+from pathlib import Path
 
 import pytest
 from huggingface_hub import constants
@@ -8,6 +9,7 @@ from huggingface_hub import constants
 import toolret_beir as tb
 from tests.helpers.hub_server import Fault
 from tests.helpers.samples import apigen_row, cli, convert, parquet, snapshot
+from toolret_beir.hub.downloads import download_model
 from toolret_beir.hub.reading import HubRepo
 from toolret_beir.sources.known import KNOWN_SOURCES
 
@@ -158,3 +160,28 @@ def test_evaluating_a_pushed_repo_downloads_no_negatives(hub, built_demo):
         "queries.jsonl",
     ]
     assert tb.load("me/tools").negatives == tb.load(built_demo).negatives != {}
+
+
+def test_a_failed_xet_download_names_the_way_round(hub, calls, tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
+    monkeypatch.setenv("HF_XET_CACHE", str(tmp_path / "xet"))
+    hub.offers_xet = True
+    with pytest.raises(tb.ToolretError, match=r"Could not download me/calls .*HF_HUB_DISABLE_XET=1"):
+        convert(tmp_path, "hf://datasets/me/calls")
+
+
+@pytest.mark.parametrize("missing", ["model.safetensors", "tokenizer.json", None])
+def test_a_cached_model_stands_in_for_the_hub_only_if_it_is_whole(hub, quick_retries, caplog, missing):
+    cached, commit = Path(constants.HF_HUB_CACHE, "models--me--model"), "a" * 40
+    for folder in ("refs", f"snapshots/{commit}"):
+        (cached / folder).mkdir(parents=True)
+    (cached / "refs" / "main").write_text(commit)
+    for name in {"config.json", "model.safetensors", "tokenizer.json"} - {missing}:
+        (cached / "snapshots" / commit / name).write_text("{}")
+    hub.faults.append(Fault("me/model", 503, times=99))
+    if missing:
+        with pytest.raises(tb.ToolretError, match=r"could not be fetched from the Hub \(HTTP 503"):
+            download_model("me/model", None)
+    else:
+        assert download_model("me/model", None).name == commit
+        assert "used as it was cached, since the Hub failed (HTTP 503" in caplog.text

@@ -1,9 +1,12 @@
 import pytest
 from transformers import pipeline
 
+from tests.helpers.endpoint import Endpoint
+from toolret_beir.core.errors import ToolretError
 from toolret_beir.models.endpoint import Refused
 from toolret_beir.models.files import find_model
-from toolret_beir.models.writers import Decoding, LocalWriter, Reply
+from toolret_beir.models.options import EndpointOptions
+from toolret_beir.models.writers import Decoding, EndpointWriter, LocalWriter, Reply
 
 MESSAGES = [{"role": "user", "content": "Name a tool."}]
 
@@ -23,3 +26,16 @@ def test_a_local_model_samples_by_its_seed(tiny_chat_model):
 def test_a_local_model_refuses_a_prompt_that_leaves_no_room_for_its_reply(tiny_chat_model):
     with pytest.raises(Refused, match="too many for the model"):
         LocalWriter(find_model(tiny_chat_model), Decoding(max_tokens=8192, temperature=0)).write(MESSAGES, seed=0)
+
+
+@pytest.mark.parametrize("in_a_choice", [False, True])
+def test_a_failure_reported_with_status_200_is_retried_and_quoted(quick_retries, in_a_choice):
+    failure = {"error": {"code": 502, "message": "The provider is overloaded"}}
+    failure = {"choices": [{"message": {"content": "Half a"}} | failure]} if in_a_choice else failure
+    with Endpoint(lambda _: "A tool.") as server:
+        writer = EndpointWriter("m", EndpointOptions(endpoint=server.url), Decoding(5, 0))
+        server.script = [failure]
+        assert writer.write(MESSAGES, seed=0) == Reply("A tool.")
+        server.script = [failure] * 5
+        with pytest.raises(ToolretError, match=r"HTTP 502 .*The provider is overloaded"):
+            writer.write(MESSAGES, seed=0)

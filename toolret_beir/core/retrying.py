@@ -1,5 +1,6 @@
 """Bounded retries of HTTP calls, for the Hub and for language-model endpoints."""
 
+import json
 import time
 from collections.abc import Callable
 from email.utils import parsedate_to_datetime
@@ -34,7 +35,8 @@ def is_transient(error: BaseException) -> bool:
     """Whether the same request may succeed later."""
     cause, status = http_cause(error), status_of(error)
     if status is None:
-        return isinstance(cause, httpx2.TransportError)
+        # The Hub client may parse a reply before it looks at the status, and so hide a gateway's error page.
+        return isinstance(cause, httpx2.TransportError) or isinstance(error, json.JSONDecodeError)
     return (status in (408, 429) or status >= 500) and _requested_wait(error) <= LONGEST_WAIT
 
 

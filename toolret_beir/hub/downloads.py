@@ -6,16 +6,18 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
-from huggingface_hub import snapshot_download
+from huggingface_hub import HfApi, errors, get_cached_repo_tree, snapshot_download
 from huggingface_hub.utils.tqdm import tqdm
 
 from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.progress import log
 from toolret_beir.core.retrying import retried
-from toolret_beir.hub.failures import cause_of
+from toolret_beir.hub.failures import WITHOUT_XET, cause_of
 
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "*.onnx", "*.h5", "*.ot", "*.msgpack", "*.gguf", "*.tflite"]
 _LEFT_FROM_TRAINING = ["runs/*", "checkpoint-*/*", "original/*", "optimizer.pt", "scheduler.pt", "rng_state*.pth"]
 _UNNEEDED = [*_OTHER_RUNTIMES, *_LEFT_FROM_TRAINING, "*.png", "*.jpg", "*.jpeg", "*.gif", "*.webp", "*.pdf"]
+_NEEDED = (("config*.json",), ("*.safetensors", "*.bin"), ("tokenizer.*", "vocab.*", "*.model"))
 
 
 class _BarForBytes(tqdm):
@@ -40,16 +42,43 @@ def download_model(name: str, revision: str | None) -> Path:
 
 
 def _model_snapshot(name: str, revision: str | None, ignored: list[str]) -> Path:
+    wanted: dict[str, Any] = {"revision": revision, "ignore_patterns": ignored}
     try:
-        return _snapshot(name, revision=revision, ignore_patterns=ignored)
+        folder = _snapshot(name, **wanted)
+        if not _was_listed(name, folder):
+            # The client fell back on its cache, unchecked, and kept the failure to itself. Asking again shows it.
+            HfApi().model_info(name, revision=revision)
+            next(iter(HfApi().list_repo_tree(name, revision=revision)))
+            folder = _snapshot(name, **wanted)
     except (httpx2.HTTPError, OSError, ValueError) as error:
         with suppress(OSError, ValueError):
-            return _snapshot(name, revision=revision, ignore_patterns=ignored, local_files_only=True)
+            folder = _snapshot(name, **wanted, local_files_only=True)
+            if _was_listed(name, folder) or _seems_whole(folder):
+                if not isinstance(error, errors.OfflineModeIsEnabled):
+                    log.warning("%s is used as it was cached, since the Hub failed (%s).", name, cause_of(error))
+                return folder
         raise ToolretError(
             f"{name} is not a folder here, and could not be fetched from the Hub ({cause_of(error)}). "
             "Check the name and the connection; for a gated or private model, set HF_TOKEN."
         ) from None
+    return folder
+
+
+def _was_listed(name: str, folder: Path) -> bool:
+    """With the list of a commit's files, the client checks that a cached folder is whole."""
+    try:
+        return bool(get_cached_repo_tree(name, revision=folder.name))
+    except errors.CachedRepoTreeNotFoundError:
+        return False
+
+
+def _seems_whole(folder: Path) -> bool:
+    """Other libraries cache a model file by file, with no list."""
+    return all(any(found for pattern in kind for found in folder.rglob(pattern)) for kind in _NEEDED)
 
 
 def _snapshot(repo_id: str, **options: Any) -> Path:
-    return Path(retried(lambda: snapshot_download(repo_id, tqdm_class=_BarForBytes, **options)))
+    try:
+        return Path(retried(lambda: snapshot_download(repo_id, tqdm_class=_BarForBytes, **options)))
+    except RuntimeError as error:
+        raise ToolretError(f"Could not download {repo_id} ({cause_of(error)}). Run again; {WITHOUT_XET}.") from None

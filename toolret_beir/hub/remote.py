@@ -13,7 +13,7 @@ from huggingface_hub import HfApi, RepoFile, errors, get_token
 
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.retrying import retried, status_of
-from toolret_beir.hub.failures import cause_of
+from toolret_beir.hub.failures import WITHOUT_XET, cause_of
 
 Result = TypeVar("Result")
 
@@ -46,6 +46,7 @@ class Remote:
             yield
         except (httpx2.HTTPError, OSError, RuntimeError, ValueError) as error:
             cause, advice = cause_of(error), _ADVICE.get(status_of(error) or 0, _TRY_AGAIN)
+            advice += f"; {WITHOUT_XET}" if isinstance(error, RuntimeError) else ""
             raise ToolretError(f"The push to {self.repo_id} failed ({cause}). {advice}.") from None
 
     def check_token(self) -> None:

@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from toolret_beir.core.errors import ToolretError, UsageError, first_line
 from toolret_beir.models.options import EndpointOptions
 
@@ -39,6 +41,24 @@ def _url(options: EndpointOptions, route: str) -> Any:
 
     base = httpx2.URL(str(options.endpoint))
     return base.copy_with(path=f"{base.path.rstrip('/').removesuffix(f'/{route}')}/{route}")
+
+
+class _Outcome(msgspec.Struct):
+    error: Any = None
+    choices: list["_Outcome"] = []
+
+
+def _true_status(status: int, body: bytes) -> int:
+    """OpenRouter answers 200 before its provider has, and reports a failure of that one in the body."""
+    try:
+        outcome = msgspec.json.decode(body, type=_Outcome)
+    except (ValueError, RecursionError):
+        return status
+    error = next(filter(None, (part.error for part in (outcome, *outcome.choices))), None)
+    if status != 200 or error is None:
+        return status
+    code = error.get("code") if isinstance(error, dict) else None
+    return code if isinstance(code, int) and 400 <= code < 600 else 502
 
 
 class Endpoint:
@@ -81,7 +101,7 @@ class Endpoint:
 
     def _post_once(self, request: dict[str, Any]) -> bytes:
         response = self._client.post(self._url, json=request)
-        status = response.status_code
+        status = response.status_code = _true_status(response.status_code, response.content)
         if status in (400, 413, 422) or (status == 500 and _TOO_LONG.search(response.text)):
             raise Refused(f"HTTP {status}: {self._quoted(response.text)}", response.text)
         if status == 429 and "insufficient_quota" in response.text:

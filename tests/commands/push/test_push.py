@@ -255,3 +255,11 @@ def test_a_limit_on_checking_the_token_does_not_stop_a_push(hub, built_demo):
     hub.faults.append(Fault("whoami", 429, times=99, headers={"RateLimit": '"api";r=0;t=200'}))
     tb.push(built_demo, "me/tools")
     assert "corpus.jsonl" in hub.repos["me/tools"].files()
+
+
+def test_a_gateways_page_in_place_of_the_check_of_the_card_is_retried(hub, built_demo, quick_retries):
+    hub.faults.append(Fault("validate-yaml", "page", times=5))
+    with pytest.raises(tb.ToolretError, match="Service unavailable"):
+        tb.push(built_demo, REPO)
+    hub.faults.append(Fault("validate-yaml", "page"))
+    assert tb.push(built_demo, REPO).changed

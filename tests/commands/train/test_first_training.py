@@ -26,12 +26,6 @@ def test_a_suspect_in_a_shared_list_is_not_pushed_down():
     assert logits.grad.sign().tolist() == [[-1, 1, 0]]
 
 
-def test_several_cards_get_one_list_at_a_time(tmp_path):
-    settings = first.OneDeviceArguments(tmp_path, per_device_train_batch_size=1, use_cpu=True)
-    settings._n_gpu = 2
-    assert settings.train_batch_size == 1
-
-
 @pytest.mark.parametrize(("tools_first", "queries_in_each_list"), [(True, [3]), (False, [1, 1, 1])])
 def test_the_loss_is_that_of_each_query_read_alone(
     built_demo, tiny_chat_model, tmp_path, monkeypatch, tools_first, queries_in_each_list

@@ -1,13 +1,15 @@
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from huggingface_hub import ModelCard
 from sentence_transformers import CrossEncoder, SentenceTransformer
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import AutoConfig, AutoModel, AutoTokenizer, TrainingArguments
+from transformers.integrations import hub_kernels
 from transformers.trainer_callback import CallbackHandler
 
 import toolret_beir as tb
@@ -258,3 +260,25 @@ def test_a_card_is_replaced_until_the_user_edits_it(built_demo, tiny_embedder, t
     assert first != second
     (tmp_path / "README.md").write_text(second + "Licence: mine.")
     assert card_after(2) == second + "Licence: mine."
+
+
+@pytest.mark.parametrize(
+    ("kind", "base"), [("embedder", "embedder"), ("reranker", "reranker"), ("first", "chat_model")]
+)
+def test_a_second_card_changes_nothing(built_demo, tmp_path, monkeypatch, request, kind, base):
+    options = {"kind": kind, "model": request.getfixturevalue(f"tiny_{base}"), **BRIEFLY}
+    alone = tb.train(built_demo, tmp_path / "alone", **options)
+    monkeypatch.setattr(TrainingArguments, "n_gpu", property(lambda _: 2))
+    assert tb.train(built_demo, tmp_path / "two", **options).steps == alone.steps
+    assert len({(tmp_path / name / "model.safetensors").read_bytes() for name in ("alone", "two")}) == 1
+
+
+def test_an_older_card_trains_in_fp16_and_not_in_emulated_bf16(monkeypatch, tmp_path):
+    monkeypatch.setattr(running, "gpus", lambda: ["cuda:0"])
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation=True: including_emulation)
+    arguments = running._trainer_arguments(SimpleNamespace(learning_rate=1, seed=0), tmp_path)
+    assert (arguments["fp16"], arguments["bf16"]) == (True, False)
+
+
+def test_no_kernel_is_fetched_from_the_hub():
+    assert not hub_kernels._kernels_enabled()

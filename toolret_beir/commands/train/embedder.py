@@ -9,9 +9,13 @@ from sentence_transformers import SentenceTransformerTrainer, SentenceTransforme
 from toolret_beir.commands.train.batches import BatchEntry, draw_batches
 from toolret_beir.commands.train.contrastive import HIDDEN, NEGATIVE, POSITIVE, MaskedContrastiveLoss
 from toolret_beir.commands.train.examples import TrainingJob
-from toolret_beir.commands.train.setup import Setup
+from toolret_beir.commands.train.setup import OnOneDevice, Setup
 from toolret_beir.models.embedding.prompts import model_prompts, queries_as_read
 from toolret_beir.models.embedding.torch_runtime import load_embedder
+
+
+class EmbedderArguments(OnOneDevice, SentenceTransformerTrainingArguments):  # type: ignore[misc]
+    pass
 
 
 def embedder_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Setup:
@@ -25,7 +29,7 @@ def embedder_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Setup:
     trainer = SentenceTransformerTrainer(
         model=model,
         # To the trainer a whole batch is one row, which it may shuffle and skip on resuming.
-        args=SentenceTransformerTrainingArguments(**arguments, per_device_train_batch_size=1, num_train_epochs=1),
+        args=EmbedderArguments(**arguments, per_device_train_batch_size=1, num_train_epochs=1),
         train_dataset=Dataset.from_dict({"batch": range(len(pooled.batches))}),
         data_collator=pooled,
         loss=MaskedContrastiveLoss(model),

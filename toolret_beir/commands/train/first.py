@@ -10,7 +10,7 @@ from transformers import Trainer, TrainingArguments
 
 from toolret_beir.commands.train.examples import TrainingJob
 from toolret_beir.commands.train.packing import can_read_packed, packed
-from toolret_beir.commands.train.setup import Setup
+from toolret_beir.commands.train.setup import OnOneDevice, Setup
 from toolret_beir.commands.train.windows import Window, draw_windows
 from toolret_beir.retrieval.rerankers.first import WINDOW, FirstReranker
 
@@ -26,7 +26,7 @@ def first_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Setup:
     longest_text = reranker.limit + len(reranker.answer(range(WINDOW)))
     can_share = reranker.reads_tools_first and can_read_packed(network, longest_text)
     windows_in_a_step = ceil(job.batch_size / (_MOST_QUERIES_IN_A_WINDOW if can_share else 1))
-    settings = OneDeviceArguments(
+    settings = FirstArguments(
         **arguments,
         per_device_train_batch_size=1,
         gradient_accumulation_steps=windows_in_a_step,
@@ -65,12 +65,8 @@ def ranknet_loss(scores: Tensor, is_better: Tensor) -> Tensor:
     return (softplus(scores - scores[:, None]) / (ranks + ranks[:, None]))[is_better].sum()
 
 
-class OneDeviceArguments(TrainingArguments):  # type: ignore[misc]
-    """A packed window cannot be divided among cards."""
-
-    @property
-    def n_gpu(self) -> int:
-        return int(min(1, super().n_gpu))
+class FirstArguments(OnOneDevice, TrainingArguments):  # type: ignore[misc]
+    pass
 
 
 class FirstTrainer(Trainer):  # type: ignore[misc]

@@ -7,11 +7,15 @@ from sentence_transformers.cross_encoder import CrossEncoderTrainer, CrossEncode
 from sentence_transformers.cross_encoder.losses import ListNetLoss
 
 from toolret_beir.commands.train.examples import TrainingJob
-from toolret_beir.commands.train.setup import Setup
+from toolret_beir.commands.train.setup import OnOneDevice, Setup
 from toolret_beir.retrieval.rerankers.cross_encoder import load_cross_encoder
 
 # ListNet's target is the softmax of the labels. With plain 0 and 1, ten negatives would hold four fifths of it.
 _LABEL_SCALE = 10.0
+
+
+class RerankerArguments(OnOneDevice, CrossEncoderTrainingArguments):  # type: ignore[misc]
+    pass
 
 
 def reranker_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Setup:
@@ -31,9 +35,7 @@ def reranker_trainer(job: TrainingJob, arguments: dict[str, Any]) -> Setup:
         )
     trainer = CrossEncoderTrainer(
         model=model,
-        args=CrossEncoderTrainingArguments(
-            **arguments, per_device_train_batch_size=job.batch_size, num_train_epochs=job.epochs
-        ),
+        args=RerankerArguments(**arguments, per_device_train_batch_size=job.batch_size, num_train_epochs=job.epochs),
         train_dataset=Dataset.from_list(rows),
         loss=ListNetLoss(model, mini_batch_size=6 if model.device.type == "cpu" else 64),
     )

@@ -31,7 +31,7 @@ _TRAINERS = {"embedder": embedder_trainer, "reranker": reranker_trainer, "first"
 
 def _trainer_arguments(job: TrainingJob, checkpoints: Path) -> dict[str, Any]:
     on_cuda = any(device.startswith("cuda") for device in gpus())
-    bf16 = torch.cuda.is_bf16_supported() if on_cuda else not gpus() and cpu_has_bf16()
+    bf16 = torch.cuda.is_bf16_supported(including_emulation=False) if on_cuda else not gpus() and cpu_has_bf16()
     return {
         "output_dir": str(checkpoints),
         "learning_rate": job.learning_rate,

@@ -6,6 +6,14 @@ from functools import partial
 from typing import Any, Self
 
 
+class OnOneDevice:
+    """For a trainer's arguments. With several cards it would join batches and cut them up, which none of ours allow."""
+
+    @property
+    def n_gpu(self) -> int:
+        return int(min(1, super().n_gpu))  # type: ignore[misc]
+
+
 @dataclass(frozen=True)
 class Setup:
     trainer: Any

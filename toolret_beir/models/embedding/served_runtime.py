@@ -56,8 +56,8 @@ class ServedModel(ModelFiles):
 
 
 class _Embedding(msgspec.Struct):
-    index: int
     embedding: list[float]
+    index: int = 0  # Gemini leaves out a 0.
 
 
 class _Reply(msgspec.Struct):
