@@ -1,21 +1,47 @@
 """The catalogues that `labels/` covers, as dataset folders, and their labels."""
 
 import csv
+import json
+import shutil
+import sys
 from collections import defaultdict
 
-from common import HERE, MIX
+from common import HERE, MIX, measure
 
 import toolret_beir as tb
+from toolret_beir.core.files import write_jsonl
+from toolret_beir.core.ids import query_id
 
 LABELS = HERE / "labels"
+SOURCES = {
+    "mix": MIX,
+    "docker": ["catalogues/docker"],
+    "mcp-servers": ["own/mcp_servers.json"],
+    "spotify": ["specs/spotify.json"],
+    "openapi": ["specs/petstore.yaml", "specs/alertmanager.yaml"],
+}
 
 
 def converted(name, data, work):
     folder = work / "catalogues" / name
     if not folder.exists():
-        sources = MIX if name == "mix" else [name if (data / name).is_dir() else f"suite/{name}"]
-        tb.convert([data / source for source in sources], folder)
+        sources = [data / source for source in SOURCES.get(name, [name if (data / name).is_dir() else f"suite/{name}"])]
+        requests = LABELS / "requests" / f"{name}.jsonl"
+        tb.convert(_with_requests(sources, requests, work / "sources" / name) if requests.exists() else sources, folder)
     return folder
+
+
+def _with_requests(sources, requests, folder):
+    """A BEIR folder of a catalogue that comes with no queries, and of the model-written ones for it."""
+    tb.convert(sources, folder / "tools")
+    rows = [json.loads(line) for line in requests.read_text("utf-8").splitlines()]
+    beir = folder / requests.stem
+    write_jsonl(beir / "queries.jsonl", ({"_id": query_id(row["query"]), "text": row["query"]} for row in rows))
+    shutil.copy(folder / "tools" / "corpus.jsonl", beir)
+    labels = (f"{query_id(row['query'])}\t{tool}\t1\n" for row in rows for tool in row["tools"])
+    (beir / "qrels").mkdir(exist_ok=True)
+    (beir / "qrels" / "test.tsv").write_text("query-id\tcorpus-id\tscore\n" + "".join(labels))
+    return beir
 
 
 def mined_mix(data, work):
@@ -25,6 +51,14 @@ def mined_mix(data, work):
     if not (mix / "negatives" / "mined").exists():
         tb.mine_negatives(mix, split="train")
     return mix
+
+
+def peer_negatives(folder, flags=()):
+    """What sentence-transformers mines: tool ids by query. The file that an earlier run left is kept."""
+    found, cache = folder.with_name(f"{folder.name}-peer{''.join(flags)}.json"), folder.with_name("peer-vectors")
+    if not found.exists():
+        measure(sys.executable, HERE / "peer_miner.py", folder, found, "--cache", cache, *flags)
+    return json.loads(found.read_text())
 
 
 def evaluated(folder, out, **settings):

@@ -7,13 +7,11 @@ and extended.
 
 import json
 import logging
-import subprocess
-import sys
 from statistics import mean, stdev
 
 import numpy as np
-from catalogues import converted, evaluated, mined_mix
-from common import HERE, MODEL, parser, processor
+from catalogues import converted, evaluated, mined_mix, peer_negatives
+from common import MODEL, parser, processor
 
 import toolret_beir as tb
 from toolret_beir.core.files import write_json, write_jsonl
@@ -43,10 +41,7 @@ suite = TUNING if options.tuning else sorted(path.name for path in (options.data
 
 
 def mine_as_peer():
-    found = work / "peer-negatives.json"
-    if not found.exists():
-        subprocess.run([sys.executable, HERE / "peer_miner.py", mix, found], check=True)
-    negatives, dataset = json.loads(found.read_text()), read_own_folder(mix)
+    negatives, dataset = peer_negatives(mix), read_own_folder(mix)
     rows = [
         NegativeRow(query, list(map(Hit, grades)), list(map(Hit, negatives.get(query, []))))
         for query, grades in dataset.qrels["train"].items()

@@ -8,7 +8,7 @@ from toolret_beir.core.errors import ToolretError, check_choice
 from toolret_beir.core.literals import encodable, structure_of
 from toolret_beir.core.options import Flag
 from toolret_beir.core.records import Tool
-from toolret_beir.dataset.compact import NEWEST, VERSIONS, tool_name
+from toolret_beir.dataset.compact import NEWEST, VERSIONS, Outline, tool_name, tool_outline
 
 _COMPACT = {"compact": NEWEST} | {f"compact-v{version}": version for version in VERSIONS}
 VIEWS = ("raw", "repr", "compact")
@@ -52,9 +52,19 @@ def render(tool: str | Mapping[str, Any], view: str = "compact") -> str:
     return _render_text(json.dumps(dict(tool), ensure_ascii=False), view)
 
 
-def render_tool(tool: Tool, view: str) -> str:
-    """A corpus row as a model reads it. The title comes first, as in BEIR and MTEB."""
-    text = _render_text(tool.text, view)
+def outline_of(tool: Tool) -> Outline:
+    return tool_outline(structure_of(tool.text))
+
+
+def render_tool(tool: Tool, view: str, outline: Outline | None = None) -> str:
+    """A corpus row as a model reads it. The title comes first, as in BEIR and MTEB.
+
+    With the tool's outline at hand, the compact view need not parse it again.
+    """
+    if view == "compact" and outline and (outline.names or outline.parameters):
+        text = _compact_text(NEWEST, outline) or tool.text
+    else:
+        text = _render_text(tool.text, view)
     return f"{tool.title} {text}" if tool.title else text
 
 
@@ -82,4 +92,10 @@ def _render_text(text: str, view: str) -> str:
     record = text if view == "raw" else structure_of(text)
     if isinstance(record, str):
         return text
-    return repr(record) if view == "repr" else encodable(VERSIONS[_COMPACT[view]].text(record)) or text
+    if view == "repr":
+        return repr(record)
+    return _compact_text(_COMPACT[view], VERSIONS[_COMPACT[view]].outline(record)) or text
+
+
+def _compact_text(version: int, outline: Outline) -> str:
+    return encodable(VERSIONS[version].text(outline))

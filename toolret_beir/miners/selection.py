@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from toolret_beir.core.records import LIKELY
 from toolret_beir.miners.rules import MiningRules
 from toolret_beir.retrieval.ranking import Ranking
 
@@ -61,13 +60,6 @@ class Assessment:
     """For each candidate, the probability that it would serve the query."""
     twins: dict[int, set[int]] = field(default_factory=dict)
     """The positives, chosen negatives and earlier candidates that a candidate is a rewording of."""
-
-    def likely_to_serve(self, candidates: Candidates) -> list[int]:
-        return [
-            tool
-            for tool, risk in zip(candidates.tools, self.risks, strict=True)
-            if risk >= LIKELY or self.twins.get(tool, set()).intersection(candidates.positives)
-        ]
 
 
 class Selection:

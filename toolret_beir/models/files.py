@@ -60,6 +60,21 @@ class ModelFiles:
         return sorted(path for path in found if path.is_file() and _MODEL_FILE.search(path.name))
 
     @cached_property
+    def tokenizer(self) -> Any:
+        """Loaded without torch. None if the model is served, or has its tokenizer only in an older form."""
+        from tokenizers import Tokenizer
+
+        for path in (path for path in (self.files if self.is_fixed else ()) if path.name == "tokenizer.json"):
+            try:
+                tokenizer = Tokenizer.from_file(str(path))
+            except Exception as error:  # It has no class of its own.
+                raise _cannot_load(self.name, error) from None
+            tokenizer.no_padding()
+            tokenizer.no_truncation()
+            return tokenizer
+        return None
+
+    @cached_property
     def size(self) -> int:
         return sum(path.stat().st_size for path in self.files)
 
@@ -145,9 +160,7 @@ class ModelFiles:
         except Exception as error:  # Loaders raise many types of their own, for the same few causes.
             if "trust_remote_code" in str(error):
                 raise _needs_trust(self.name) from None
-            raise ToolretError(
-                f"Could not load the model {self.name} ({first_line(error)}). Check its files."
-            ) from None
+            raise _cannot_load(self.name, error) from None
 
 
 def detach_from_files(network: Any) -> None:
@@ -199,6 +212,10 @@ def _hub_model(reference: str, trust_remote_code: bool) -> ModelFiles:
     name = name if "/" in name else f"sentence-transformers/{name}"
     folder = download_model(name, revision or None)
     return ModelFiles(name, folder, folder.name, trust_remote_code)
+
+
+def _cannot_load(name: str, error: Exception) -> ToolretError:
+    return ToolretError(f"Could not load the model {name} ({first_line(error)}). Check its files.")
 
 
 def _needs_trust(name: str) -> ToolretError:

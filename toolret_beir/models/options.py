@@ -9,6 +9,9 @@ from toolret_beir.core.files import StrPath
 from toolret_beir.core.options import Flag, Options
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+"""The default for text in other languages. It has the same layers, so it is about as fast."""
+MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 
 _BASE_URL = re.compile(r"https?://([^/@\s]+@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?([/?]\S*)?$")
 

@@ -1,7 +1,7 @@
 """A first stage, and perhaps a reranker, set up from their options. `evaluate` and `search` both rank with this."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import islice
@@ -17,7 +17,9 @@ from toolret_beir.models.embedding.choosing import find_embedder
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.embedding.prompts import require_known_prompts
 from toolret_beir.models.files import ModelFiles, choose_view, find_model
+from toolret_beir.models.legibility import Illegible
 from toolret_beir.models.lengths import length_to_set, own_length
+from toolret_beir.models.options import MULTILINGUAL_RERANKER
 from toolret_beir.retrieval.first_stage import FirstStage
 from toolret_beir.retrieval.options import PipelineOptions
 from toolret_beir.retrieval.protocols import AppliedProtocol
@@ -66,6 +68,13 @@ class PipelinePlan:
         if self.reranker is None:
             return None
         return self.reranker.name if isinstance(self.reranker, ModelFiles) else type(self.reranker).__name__
+
+    def check_legibility(self, queries: Sequence[Query], *, may_stop: bool) -> None:
+        tools = list(self.dataset.tools.values())
+        if self.embedder:
+            Illegible.to(self.embedder, tools, queries).report("--retriever", may_stop=may_stop)
+        if isinstance(self.reranker, ModelFiles):
+            Illegible.to(self.reranker, tools, queries).report("--reranker", MULTILINGUAL_RERANKER, may_stop=may_stop)
 
     @contextmanager
     def open(self, *, to_score: Collection[str] = (), load_now: bool = False) -> Iterator[Pipeline]:

@@ -16,7 +16,7 @@ from toolret_beir.core.files import StrPath, as_list_of
 from toolret_beir.core.options import Flag, Options
 from toolret_beir.core.records import check_split_name, parse_pairs, split_precedence
 from toolret_beir.dataset.manifest import ConversionSettings
-from toolret_beir.models.options import DEFAULT_MODEL, CacheDir, EndpointOptions
+from toolret_beir.models.options import CacheDir, EndpointOptions
 
 DEFAULT_SPLITS = "train=0.9,dev=0.05,test=0.05"
 REMEMBERED = ("tools", *(name.replace("_", "-") for name in ConversionSettings.__struct_fields__))
@@ -64,7 +64,7 @@ class QuerySelection(Options):
     max_per_tool: Annotated[int | None, Flag("Keep at most this many queries for each tool.", least=1)] = None
     sample: Annotated[int | None, Flag("Keep this many diverse queries, and the whole corpus.", least=1)] = None
     sample_model: Annotated[
-        StrPath | None, Flag(f"The embedder that chooses a sample. Default: {DEFAULT_MODEL}.", "MODEL")
+        StrPath | None, Flag("The embedder that chooses a sample. Default: by language.", "MODEL")
     ] = None
     cache_dir: CacheDir = None
     server: EndpointOptions = EndpointOptions()

@@ -48,7 +48,6 @@ from toolret_beir.dataset.storage import (
     stage_dataset,
 )
 from toolret_beir.dataset.transaction import Transaction, transaction
-from toolret_beir.models.options import DEFAULT_MODEL
 from toolret_beir.splits import LabelledQuery, SplitRule
 from toolret_beir.splits.earlier import EarlierDataset
 from toolret_beir.splits.held_out import HeldOut
@@ -155,8 +154,9 @@ def _thin_out(
     if settings.sample is not None:
         # What is carried over has no file to be read from again.
         read = {query_id: query for query_id, query in builder.merged.items() if not is_carried(query)}
-        model = options.selection.sample_model or settings.sample_model or DEFAULT_MODEL
-        unsampled = not_sampled(read, settings.sample, model, options)
+        model = options.selection.sample_model or settings.sample_model
+        unsampled, used = not_sampled(read, settings.sample, model, options)
+        settings.sample_model = settings.sample_model or used
         builder.remove({i: skip for i, skip in unsampled.items() if not (options.rerun.add and read[i] in earlier)})
 
 

@@ -10,8 +10,10 @@ from toolret_beir.core.files import StrPath
 from toolret_beir.core.literals import encodable
 from toolret_beir.core.progress import log
 from toolret_beir.core.records import Query, Request
+from toolret_beir.models.embedding.choosing import choose_embedder
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.embedding.vectors import Vectors
+from toolret_beir.models.legibility import Illegible
 from toolret_beir.models.options import ModelOptions
 from toolret_beir.retrieval.neighbours import centroids, nearest
 
@@ -27,13 +29,18 @@ def diverse_sample(vectors: Vectors, size: int) -> list[int]:
     return sorted([*chosen.tolist(), *spare[: size - len(chosen)].tolist()])
 
 
-def not_sampled(requests: Mapping[str, Request], size: int, model: StrPath, options: ConvertOptions) -> dict[str, Skip]:
+def not_sampled(
+    requests: Mapping[str, Request], size: int, model: StrPath | None, options: ConvertOptions
+) -> tuple[dict[str, Skip], str | None]:
+    """The queries to leave out, and the name of the model that chose them."""
     if size >= len(requests):
         log.warning("--sample %d keeps every query: the sources give only %d.", size, len(requests))
-        return {}
+        return {}, None
     queries = [Query(id=query_id, text=encodable(requests[query_id].text)) for query_id in sorted(requests)]
     running = ModelOptions(cache_dir=options.selection.cache_dir, server=options.selection.server)
-    with Embedder(model, running, texts=len(queries)) as embedder:
+    found = choose_embedder(model, running, [], queries)
+    Illegible.to(found, [], queries).report("--sample-model")
+    with Embedder(found, running, texts=len(queries)) as embedder:
         kept = set(diverse_sample(embedder.embed_queries(queries), size))
     skip = Skip("not_sampled", f"it is not among the {size} queries of --sample")
-    return {query.id: skip for position, query in enumerate(queries) if position not in kept}
+    return {query.id: skip for position, query in enumerate(queries) if position not in kept}, found.name

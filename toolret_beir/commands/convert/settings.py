@@ -18,7 +18,7 @@ from toolret_beir.core.progress import log
 from toolret_beir.core.records import SPLIT_FIELDS
 from toolret_beir.dataset.manifest import ConversionSettings, ExcludedRecord, Manifest, read_manifest
 from toolret_beir.dataset.storage import HELD_OUT
-from toolret_beir.models.options import DEFAULT_MODEL
+from toolret_beir.models.options import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from toolret_beir.splits import LabelledQuery
 from toolret_beir.splits.earlier import EarlierDataset
 from toolret_beir.splits.held_out import ExcludedSet, HeldOut
@@ -59,7 +59,7 @@ def settle(options: ConvertOptions, remembered: ConversionSettings) -> Conversio
     settings.ignore_tool = list(dict.fromkeys([*settings.ignore_tool, *as_list_of(options.reading.ignore_tool)]))
     columns = [*settings.column, *as_list_of(options.reading.column)]
     settings.column = list({column_name(pair.partition("=")[0]): pair for pair in columns}.values())
-    settings.sample_model = portable_name(settings.sample_model or DEFAULT_MODEL) if settings.sample else None
+    settings.sample_model = portable_name(settings.sample_model) if settings.sample and settings.sample_model else None
     if options.selection.server.endpoint and settings.sample is None:
         raise UsageError("--endpoint serves the model of --sample. Add --sample N, or leave it out.")
     _say_what_is_remembered(options, settings)
@@ -136,7 +136,7 @@ def _say_what_is_remembered(options: ConvertOptions, settings: ConversionSetting
             flags += [f"--exclude {shlex.quote(record['name'])}" for record in value if not given]
         elif name in _LISTS:
             flags += [f"--{key} {shlex.quote(item)}" for item in value if item not in as_list_of(given)]
-        elif given is not None or value in (SplitOptions().shares, DEFAULT_MODEL):
+        elif given is not None or value in (SplitOptions().shares, DEFAULT_MODEL, MULTILINGUAL_MODEL):
             continue
         elif name == "splits":
             flags.append("--splits " + ",".join(f"{split}={share:g}" for split, share in value.items()))

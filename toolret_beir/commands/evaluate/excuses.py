@@ -6,14 +6,16 @@ from toolret_beir.commands.evaluate.mistakes import Confusion, RankedQuery, conf
 from toolret_beir.commands.evaluate.options import EvaluateOptions
 from toolret_beir.commands.evaluate.page import write_mistakes_page
 from toolret_beir.commands.evaluate.result import EvaluateResult
+from toolret_beir.core.records import LIKELY
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.views import render_tool
-from toolret_beir.miners.filtering.features import ToolComparer
+from toolret_beir.dataset.views import outline_of, render_tool
 from toolret_beir.miners.filtering.filter import FalseNegativeFilter
-from toolret_beir.miners.filtering.weights import shipped_weights
 from toolret_beir.miners.selection import Candidates
+from toolret_beir.models.embedding.choosing import choose_embedder
 from toolret_beir.models.embedding.embedder import Embedder
-from toolret_beir.models.options import DEFAULT_MODEL, ModelOptions
+from toolret_beir.models.legibility import Illegible
+from toolret_beir.models.options import ModelOptions
+from toolret_beir.retrieval.dense import DenseRanker
 from toolret_beir.retrieval.runs import Found
 from toolret_beir.retrieval.significance import caution
 
@@ -39,20 +41,22 @@ def _assess(misses: list[RankedQuery], dataset: Dataset, options: EvaluateOption
     tools, number = list(dataset.tools.values()), {tool_id: at for at, tool_id in enumerate(dataset.tools)}
     queries, texts = [miss.query for miss in misses], len(tools) + len(dataset.queries)
     # The miner's own model and view, so that the system under test is not its own judge.
-    with Embedder(
-        DEFAULT_MODEL, ModelOptions(cache_dir=options.pipeline.running.cache_dir), texts=texts, may_quantise=True
-    ) as embedder:
+    running = ModelOptions(cache_dir=options.pipeline.running.cache_dir)
+    model = choose_embedder(None, running, tools, list(dataset.queries.values()))
+    with Embedder(model, running, texts=texts, may_quantise=True) as embedder:
         vectors = embedder.embed_tools([render_tool(tool, "compact") for tool in tools])
-        query_vectors = embedder.embed_queries(queries)
-    comparer = ToolComparer(tools, vectors)
-    assess = FalseNegativeFilter(comparer, [query.text for query in queries], query_vectors, shipped_weights())
+        dense = DenseRanker(vectors, embedder.embed_queries(queries))
+    outlines = list(map(outline_of, tools))
+    assess = FalseNegativeFilter.of(tools, outlines, queries, dense, Illegible.to(model, tools, queries))
 
     def numbers(tool_ids: list[str]) -> list[int]:
         return [number[tool_id] for tool_id in tool_ids if tool_id in number]
 
     groups = [Candidates(at, numbers(miss.displaced), [], numbers(miss.winners)) for at, miss in enumerate(misses)]
     for miss, group, assessment in zip(misses, groups, assess(groups), strict=True):
-        miss.stand_ins = [tools[tool].id for tool in assessment.likely_to_serve(group)]
+        miss.stand_ins = [
+            tools[tool].id for tool, risk in zip(group.tools, assessment.risks, strict=True) if risk >= LIKELY
+        ]
 
     def most_like(winner: str, wanted: list[str]) -> str:
         return tools[max(numbers(wanted), key=lambda tool: vectors[tool] @ vectors[number[winner]])].id

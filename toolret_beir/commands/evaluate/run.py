@@ -55,6 +55,8 @@ def evaluate(options: EvaluateOptions) -> EvaluateResult:
     if options.split != "train":
         _refuse_learned_queries(plan, split, to_score)
     _note_shortcuts(options, plan)
+    # A low score is a true measure of such a model.
+    plan.check_legibility([dataset.queries[query_id] for query_id in query_ids], may_stop=False)
 
     if options.run is None:
         with plan.open(to_score=qrels) as pipeline:

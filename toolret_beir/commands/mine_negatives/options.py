@@ -11,7 +11,7 @@ from toolret_beir.core.options import Flag, Options
 from toolret_beir.core.records import is_plain_name
 from toolret_beir.dataset.manifest import GIVEN_SET, MINED_SET
 from toolret_beir.miners.rules import MiningRules
-from toolret_beir.models.options import DEFAULT_MODEL, EndpointOptions, ModelOptions
+from toolret_beir.models.options import EndpointOptions, ModelOptions
 from toolret_beir.models.prompt_files import PromptFile
 from toolret_beir.retrieval.tokenizers import require_tokenizer
 
@@ -57,7 +57,9 @@ class JudgeOptions(Options):
 class MineOptions(Options):
     directory: Directory
     _: KW_ONLY
-    model: Annotated[StrPath, Flag("A sentence-transformers model: a Hub name or a folder.", "MODEL")] = DEFAULT_MODEL
+    model: Annotated[
+        StrPath | None, Flag("A sentence-transformers model, on the Hub or in a folder. Default: by language.", "MODEL")
+    ] = None
     split: Annotated[str | Sequence[str], Flag("Mine only this split. Default: all.", "NAME", repeatable=True)] = ()
     set: Annotated[str, Flag("The name to store the negatives under.", "NAME")] = MINED_SET
     view: ModelView = None

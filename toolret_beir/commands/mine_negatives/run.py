@@ -21,16 +21,17 @@ from toolret_beir.dataset.checks import read_own_folder
 from toolret_beir.dataset.manifest import MANIFEST, Manifest, MiningSettings, SetRecord, read_manifest, write_manifest
 from toolret_beir.dataset.storage import negatives_files, negatives_path
 from toolret_beir.dataset.transaction import check_replaceable, transaction
-from toolret_beir.dataset.views import render_tool, view_record
-from toolret_beir.miners.filtering.features import ToolComparer
+from toolret_beir.dataset.views import outline_of, render_tool, view_record
 from toolret_beir.miners.filtering.filter import FILTER_VERSION, FalseNegativeFilter
-from toolret_beir.miners.filtering.weights import shipped_weights
 from toolret_beir.miners.judge import Judge
 from toolret_beir.miners.mining import Filter, Miner, PairScorer, Reviewers, no_filter
 from toolret_beir.miners.selection import REASONS, SUSPECT_REASONS
 from toolret_beir.models.cached_writer import CachedWriter
+from toolret_beir.models.embedding.choosing import choose_embedder
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.files import ModelFiles, choose_view, find_model
+from toolret_beir.models.legibility import Illegible
+from toolret_beir.models.options import MULTILINGUAL_RERANKER
 from toolret_beir.models.writers import Decoding, open_writer
 from toolret_beir.retrieval.dense import DenseRanker
 from toolret_beir.retrieval.fusion import HybridRanker
@@ -62,15 +63,11 @@ def mine_negatives(options: MineOptions) -> MineResult:
     if options.instruction:
         dataset.require_instructions(query_ids)
     queries, tools = [dataset.queries[i] for i in query_ids], [dataset.tools[i] for i in sorted(dataset.tools)]
-    teacher = (
-        None if options.cross_encoder is None else find_model(options.cross_encoder, options.running.trust_remote_code)
-    )
+    model, teacher, illegible = _find_models(options, queries, tools)
     counts = {split: len(ids) for split, ids in splits.items()}
 
     with _open_judge(options, queries, tools) as judge:
-        with Embedder(
-            options.model, options.running, texts=len(tools) + len(dataset.queries), may_quantise=True
-        ) as embedder:
+        with Embedder(model, options.running, texts=len(tools) + len(dataset.queries), may_quantise=True) as embedder:
             view = choose_view(options.view, embedder.model, "compact", dataset.manifest.view_of(options.set))
             record = SetRecord(
                 fingerprint=dataset.fingerprint(instructions=options.instruction),
@@ -80,7 +77,7 @@ def mine_negatives(options: MineOptions) -> MineResult:
             )
             if not options.judging.dry_run:
                 _files_to_replace(Path(options.directory), dataset.manifest, options.set, record, splits)
-            ranker, false_negatives = _ranker_and_filter(options, embedder, queries, tools, view)
+            ranker, false_negatives = _ranker_and_filter(options, embedder, queries, tools, view, illegible)
         scorer = _pair_scorer(teacher, options, queries, tools, view) if teacher else None
         reviewers = Reviewers(false_negatives, judge, scorer)
         miner = Miner(dataset, [tool.id for tool in tools], query_ids, ranker, options.rules, reviewers)
@@ -124,6 +121,20 @@ def mine_negatives(options: MineOptions) -> MineResult:
     )
 
 
+def _find_models(
+    options: MineOptions, queries: list[Query], tools: list[Tool]
+) -> tuple[ModelFiles, ModelFiles | None, Illegible]:
+    """The embedder, the teacher if there is one, and the texts that the embedder cannot read."""
+    model, teacher = choose_embedder(options.model, options.running, tools, queries), None
+    illegible = Illegible.to(model, tools, queries)
+    if options.rules.candidates != "bm25" or options.rules.twins:
+        illegible.report("--model")
+    if options.cross_encoder is not None:
+        teacher = find_model(options.cross_encoder, options.running.trust_remote_code)
+        Illegible.to(teacher, tools, queries).report("--cross-encoder", MULTILINGUAL_RERANKER)
+    return model, teacher, illegible
+
+
 @contextmanager
 def _open_judge(options: MineOptions, queries: list[Query], tools: list[Tool]) -> Iterator[Judge | None]:
     if options.judging.judge is None:
@@ -140,9 +151,10 @@ def _open_judge(options: MineOptions, queries: list[Query], tools: list[Tool]) -
 
 
 def _ranker_and_filter(
-    options: MineOptions, embedder: Embedder, queries: list[Query], tools: list[Tool], view: str
+    options: MineOptions, embedder: Embedder, queries: list[Query], tools: list[Tool], view: str, illegible: Illegible
 ) -> tuple[Ranker, Filter]:
-    texts = [render_tool(tool, view) for tool in tools]
+    outlines = list(map(outline_of, tools))
+    texts = [render_tool(tool, view, outline) for tool, outline in zip(tools, outlines, strict=True)]
 
     def lexical() -> Ranker:
         index = LexicalIndex(texts, options.tokenizer)
@@ -156,8 +168,7 @@ def _ranker_and_filter(
         ranker = lexical() if options.rules.candidates == "bm25" else HybridRanker(dense, lexical())
     if not options.rules.twins:
         return ranker, no_filter
-    comparer = ToolComparer(tools, dense.tools)
-    return ranker, FalseNegativeFilter(comparer, [query.text for query in queries], dense.queries, shipped_weights())
+    return ranker, FalseNegativeFilter.of(tools, outlines, queries, dense, illegible)
 
 
 def _recorded_settings(options: MineOptions, view: str, teacher: ModelFiles | None) -> MiningSettings:

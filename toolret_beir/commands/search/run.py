@@ -38,7 +38,9 @@ class Retriever:
         if not self._dataset.tools:
             raise ToolretError("There are no tools to search. Name a dataset or a catalogue, or list some.")
         self._cleanup = ExitStack()
-        self._pipeline = self._cleanup.enter_context(PipelinePlan(self._dataset, options.pipeline).open(load_now=True))
+        plan = PipelinePlan(self._dataset, options.pipeline)
+        plan.check_legibility([], may_stop=True)
+        self._pipeline = self._cleanup.enter_context(plan.open(load_now=True))
         self._lock = Lock()
 
     def __enter__(self) -> Self:

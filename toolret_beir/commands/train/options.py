@@ -7,11 +7,10 @@ from toolret_beir.commands.shared_options import Directory, Instruction, ModelVi
 from toolret_beir.core.errors import UsageError
 from toolret_beir.core.files import StrPath
 from toolret_beir.core.options import Flag, Options
-from toolret_beir.models.options import DEFAULT_MODEL, LEAST_MAX_LENGTH, CacheDir, TrustRemoteCode
+from toolret_beir.models.options import LEAST_MAX_LENGTH, CacheDir, TrustRemoteCode
 
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "embedder": {
-        "model": DEFAULT_MODEL,
         "num_negatives": 1,
         "batch_size": 32,
         "learning_rate": 2e-4,

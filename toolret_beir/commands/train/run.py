@@ -16,14 +16,17 @@ from toolret_beir.core.errors import UsageError, require_extra
 from toolret_beir.core.files import StrPath, digest, locked
 from toolret_beir.core.options import takes
 from toolret_beir.core.progress import log
-from toolret_beir.core.records import seeded_sample
+from toolret_beir.core.records import Query, seeded_sample
 from toolret_beir.dataset.checks import read_own_folder
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.storage import choose_set, read_negatives, usable_set
 from toolret_beir.dataset.views import view_record
 from toolret_beir.models.configs import TrainingNote
+from toolret_beir.models.embedding.choosing import choose_embedder
 from toolret_beir.models.embedding.probes import BrokenModel
-from toolret_beir.models.files import choose_view, find_model, learned_hash
+from toolret_beir.models.files import ModelFiles, choose_view, find_model, learned_hash
+from toolret_beir.models.legibility import Illegible
+from toolret_beir.models.options import MULTILINGUAL_MODEL, MULTILINGUAL_RERANKER, ModelOptions
 from toolret_beir.retrieval.rerankers.cross_encoder import has_scoring_head
 from toolret_beir.retrieval.rerankers.first import FirstReranker, listwise_length, listwise_prompt
 from toolret_beir.retrieval.significance import caution
@@ -35,6 +38,9 @@ DEV_RERANK_DEPTH = 20
 class _DevScore(NamedTuple):
     score: float
     queries: int
+
+
+_MULTILINGUAL = {"embedder": MULTILINGUAL_MODEL, "reranker": MULTILINGUAL_RERANKER, "first": "Qwen/Qwen3-0.6B"}
 
 
 @takes(TrainOptions)
@@ -69,7 +75,7 @@ def _train(options: TrainOptions, out: Path) -> TrainResult:
     trainable.report()
     if options.data.instruction:
         dataset.require_instructions(query_ids)
-    base = find_model(options.setting("model"), options.trust_remote_code)
+    start, base = _starting_model(options, dataset, [example.query for example in examples])
     learned = {*base.learned_queries, *(learned_hash(example.query.text) for example in examples)}
     dev_split = _dev_split(dataset, options, learned)
     view = choose_view(options.data.view, base, "compact", dataset.manifest.view_of(name))
@@ -93,7 +99,7 @@ def _train(options: TrainOptions, out: Path) -> TrainResult:
 
     # An encoder with no scoring head has no score before it is trained.
     can_score = options.kind != "reranker" or has_scoring_head(base)
-    before = _dev_score(options.setting("model"), dev_split, view, job, options) if can_score else None
+    before = _dev_score(start, dev_split, view, job, options) if can_score else None
     to_beat = _score_of_rival(out, dataset, dev_split, view, options) if has_rival else None
     checkpoints = out.absolute().with_name(f".{out.absolute().name}.training-{digest(note)[:12]}")
     trained = fit(options.kind, job, checkpoints)
@@ -138,6 +144,15 @@ def _train(options: TrainOptions, out: Path) -> TrainResult:
         move_model(candidate, out)
     shutil.rmtree(checkpoints, ignore_errors=True)
     return result
+
+
+def _starting_model(options: TrainOptions, dataset: Dataset, queries: list[Query]) -> tuple[StrPath, ModelFiles]:
+    """As an option would name it, and its files."""
+    tools = list(dataset.tools.values())
+    named = options.setting("model") or choose_embedder(None, ModelOptions(), tools, queries).name
+    base = find_model(named, options.trust_remote_code)
+    Illegible.to(base, tools, queries).report("--model", _MULTILINGUAL[options.kind])
+    return named, base
 
 
 def _set_with_suspects(dataset: Dataset, options: TrainOptions) -> str | None:

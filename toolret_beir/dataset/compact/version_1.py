@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from toolret_beir.core.literals import structure_of
 
@@ -25,15 +25,25 @@ def unwrap_function(record: dict[str, Any]) -> dict[str, Any]:
     return inner if isinstance(inner, dict) and "name" not in record else record
 
 
+class Outline(NamedTuple):
+    """What a record says of its tool, whatever its schema."""
+
+    names: list[str]
+    description: str
+    parameters: list[tuple[str, str]]
+    other_values: list[str]
+    """If no key but the name's is familiar, any of the values may be what describes the tool."""
+
+
 class CompactV1:
-    def text(self, record: Any) -> str:
-        name, description, parameters = self.name(record), self.description(record), self.parameters(record)
-        if description or parameters:
-            parts = [self.split_words(name), description]
-            parts += [": ".join(filter(None, (self.split_words(label), about))) for label, about in parameters]
-        else:
-            # No key is familiar, so any of the values may be what describes the tool.
-            parts = [self.split_words(name), *(leaf for leaf in _leaves(record) if leaf.strip() not in name)]
+    def outline(self, record: Any) -> Outline:
+        names, description, parameters = self.names(record), self.description(record), self.parameters(record)
+        values = () if description or parameters else _leaves(record)
+        return Outline(names, description, parameters, [leaf for leaf in values if leaf.strip() not in " ".join(names)])
+
+    def text(self, outline: Outline) -> str:
+        parts = [self.split_words(" ".join(outline.names)), outline.description, *outline.other_values]
+        parts += [": ".join(filter(None, (self.split_words(label), about))) for label, about in outline.parameters]
         sentences = filter(None, (" ".join(part.split()) for part in parts))
         return " ".join(sentence if sentence[-1] in ".!?。" else sentence + "." for sentence in sentences)
 

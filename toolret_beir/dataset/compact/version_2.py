@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -10,6 +11,7 @@ from toolret_beir.dataset.compact.version_1 import (
     CASE_CHANGE,
     SEPARATORS,
     CompactV1,
+    Outline,
     Parameters,
     role_of,
     unwrap_function,
@@ -39,13 +41,12 @@ _TELLING = {"required": list, "additionalProperties": bool}
 
 
 class CompactV2(CompactV1):
-    def text(self, record: Any) -> str:
+    def outline(self, record: Any) -> Outline:
         is_bedrock = isinstance(record, dict) and record.keys() == {"toolSpec"}
-        return super().text(record["toolSpec"] if is_bedrock else record)
+        return super().outline(record["toolSpec"] if is_bedrock else record)
 
     def split_words(self, name: str) -> str:
-        words = SEPARATORS.sub(" ", name).split()
-        return " ".join(words if name.islower() else map(_split_case, words))
+        return _split_words(name)
 
     def names(self, record: Any) -> list[str]:
         operation = record.get("operationId") if isinstance(record, dict) else None
@@ -128,6 +129,12 @@ class _SchemaWalk(CompactV2):
 def _one_media_type(content: dict[str, Any]) -> list[Any]:
     """The others repeat it."""
     return [content[kind] for kind in sorted(content, key=lambda kind: "json" not in kind)[:1]]
+
+
+@lru_cache(maxsize=2**14)
+def _split_words(name: str) -> str:
+    words = SEPARATORS.sub(" ", name).split()
+    return " ".join(words if name.islower() else map(_split_case, words))
 
 
 def _split_case(word: str) -> str:

@@ -1,167 +1,154 @@
 """What the filter's models see of a pair of tools, and of a query. Each feature is computed for many pairs at once."""
 
-from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import count
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from toolret_beir.core.records import Tool
-from toolret_beir.miners.filtering.words import ToolWords, Words, stems_of, words_of
+from toolret_beir.miners.filtering.bags import (
+    Bags,
+    Vocabulary,
+    dots,
+    present,
+    rarity_in,
+    scaled,
+    sizes,
+    totals,
+    weighted,
+)
+from toolret_beir.miners.filtering.services import Services, cosines
+from toolret_beir.miners.filtering.words import ToolWords, stem_of, words_of
 from toolret_beir.models.embedding.vectors import Vectors
+from toolret_beir.models.legibility import Mask
 from toolret_beir.retrieval.ranking import Numbers, Scores
 
 Features = dict[str, Scores]
 
-_SAMPLED_TOOLS = 500
-_PAIRS_PER_GATHER = 512
-_OPENING_WORDS = 8
 _LONGEST = 60
 
 
 class ToolComparer:
-    def __init__(self, tools: Sequence[Tool], vectors: Vectors) -> None:
-        self.vectors, self.words = vectors, list(map(ToolWords.of, tools))
-        self._centre = vectors.mean(0)
-        self._unrelated = _unrelated_cosine(vectors)
+    """A part of a tool is *covered* by the share of its words, by rarity, that something else has."""
 
-        self._stems = stems = _Vocabulary(stems_of(tool.name + tool.documentation) for tool in self.words)
-        self._mentions = stems.documents
-        self._prose = stems.unit_rows(stems_of(tool.name + tool.description) for tool in self.words)
-        self._name = stems.shares(stems_of(tool.name) for tool in self.words)
-        self._description = stems.shares(stems_of(tool.description) or stems_of(tool.name) for tool in self.words)
-        self._opening = stems.shares(stems_of(t.name) + stems_of(t.description)[:_OPENING_WORDS] for t in self.words)
-        self._parameters = stems.shares(stems_of(tool.parameter_names) for tool in self.words)
-        self._letters = _Vocabulary(map(_trigrams, self.words)).unit_rows(map(_trigrams, self.words))
-        services: dict[Words, int] = defaultdict(count(1).__next__, {(): 0})
-        self._service = np.array([services[tool.service] for tool in self.words])
+    def __init__(self, words: Sequence[ToolWords], vectors: Vectors, illegible: Mask) -> None:
+        """The vectors of `illegible` tools mean nothing, so those are compared by their words alone."""
+        self.words, self.vectors, self.illegible = words, vectors, illegible
+        self.services = Services([tool.service for tool in words], vectors)
 
-    def similarity(self, cosines: Any) -> Any:
-        """Cosines on a scale from 0, for unrelated tools, to 1. That zero is about 0.03 for MiniLM and 0.78 for e5."""
-        return (cosines - self._unrelated) / (1 - self._unrelated)
+        parts = (
+            [tool.name for tool in words],
+            [tool.description or tool.name for tool in words],
+            [tool.parameter_names for tool in words],
+            [tool.service + tool.parameter_descriptions for tool in words],
+        )
+        self.stems = Vocabulary(chain(*parts), stem_of)
+        names, descriptions, parameters, others = map(self.stems.bags, parts)
+        self.mentions = present(names + descriptions + parameters + others)
+        self.rarity = rarity_in(self.mentions)
+        self.name, self.description, self.parameters = (
+            scaled(weighted(part, self.rarity), 1) for part in (names, descriptions, parameters)
+        )
+        self.prose = scaled(weighted(names + descriptions, self.rarity), 2)
+        self.takes_an_id = np.array(["id" in tool.parameter_names for tool in words])
+
+        stemmed_names = [[word for word in tool.name if stem_of(word)] for tool in words]
+        trigrams = list(map(_trigrams, stemmed_names))
+        letters = Vocabulary(trigrams, str).bags(trigrams)
+        self._letters = scaled(weighted(letters, rarity_in(letters)), 2)
+        self._name = _numbered(frozenset(map(stem_of, name)) for name in stemmed_names)
+        self._style = _numbered(tool.name_style for tool in words)
 
     def compare(self, tools: Numbers, others: Numbers) -> Features:
-        """A part of a tool is covered by the share of its words, by rarity, that the other tool has anywhere."""
-        in_tool, in_other = self._mentions[tools], self._mentions[others]
-        has_parameters = _sizes(self._parameters)[others] > 0
-        spelling = _dots(self._letters[tools], self._letters[others])
-        # `AutoComplete` and `autocomplete` have no word in common.
-        same_name = spelling > 0.999
+        """These do not change when the two tools change places."""
+        overlap, siblings = dots(self.prose[tools], self.prose[others]), self.services.are_siblings(tools, others)
+        is_illegible = self.illegible[tools] | self.illegible[others]
+        similarity = np.where(is_illegible, overlap, self.services.similarity(tools, others))
+        # One author names tools in one style, and seldom writes the same one twice.
+        named_alike = (self._style[tools] == self._style[others]) & (self._name[tools] != self._name[others])
         return {
-            "similarity": self.similarity(_cosines(self.vectors, tools, self.vectors, others)),
-            "prose_overlap": _dots(self._prose[tools], self._prose[others]),
-            "name_spelling": spelling,
-            "same_service": ((self._service[tools] == self._service[others]) & (self._service[tools] > 0)) * 1.0,
-            "name_covered": np.maximum(same_name, _dots(self._name[tools], in_other)),
-            "other_name_covered": np.maximum(same_name, _dots(self._name[others], in_tool)),
-            "description_covered": _dots(self._description[tools], in_other),
-            "other_description_covered": _dots(self._description[others], in_tool),
-            "other_opening_covered": _dots(self._opening[others], in_tool),
-            "other_parameters_missing": has_parameters * (1 - _dots(self._parameters[others], in_tool)),
-            "name_length": _log_length(self._name, tools),
-            "length": _log_length(self._prose, tools),
-            "other_length": _log_length(self._prose, others),
+            "similarity": similarity,
+            "prose_overlap": overlap,
+            "name_spelling": dots(self._letters[tools], self._letters[others]),
+            "other_name_in_one_style": named_alike * 1.0,
+            "siblings": siblings * 1.0,
+            "similarity_of_siblings": siblings * similarity,
+            "size_of_shared_service": siblings * np.log(self.services.size(tools)),
+            "different_services": self.services.are_apart(tools, others) * 1.0,
         }
 
     def twin_features(self, tools: Numbers, others: Numbers) -> Features:
-        """These do not change when the two tools change places."""
-        pair = self.compare(tools, others)
-        return {name: pair[name] for name in ("similarity", "prose_overlap", "name_spelling", "same_service")} | {
-            "names_covered": np.minimum(pair["name_covered"], pair["other_name_covered"]),
-            "descriptions_covered": np.minimum(pair["description_covered"], pair["other_description_covered"]),
-            "length": np.minimum(pair["length"], pair["other_length"]),
+        pair, in_tool, in_other = self.compare(tools, others), self.mentions[tools], self.mentions[others]
+        names, descriptions = (
+            np.minimum(dots(part[tools], in_other), dots(part[others], in_tool))
+            for part in (self.name, self.description)
+        )
+        return pair | {
+            # `AutoComplete` and `autocomplete` have no word in common.
+            "names_covered": np.maximum(pair["name_spelling"] > 0.999, names),
+            "descriptions_covered": descriptions,
+            "length": np.minimum(_log_length(self.prose, tools), _log_length(self.prose, others)),
         }
 
-    def serving_features(
-        self, texts: Sequence[str], vectors: Vectors, queries: Numbers, tools: Numbers, positives: Numbers
-    ) -> Features:
-        """Each candidate against a positive of its query. `queries` point into `texts` and `vectors`."""
-        asked = self._stems.presence(stems_of(words_of(text)) for text in texts)
-        weighted, asked = _normalised(self._stems.weighted(asked), 2)[queries], asked[queries]
+
+class QueryComparer:
+    """Compares a candidate with a positive, as answers to a query."""
+
+    def __init__(self, tools: ToolComparer, texts: Sequence[str], vectors: Vectors, illegible: Mask) -> None:
+        self.tools, self.words, self._vectors, self._illegible = tools, list(map(words_of, texts)), vectors, illegible
+        self._asked = weighted(tools.stems.bags(self.words), tools.rarity)
+        self._lengths = np.maximum(np.sqrt(dots(self._asked, self._asked)), 1e-6)
         # As with tools, a query's cosines are measured from what it scores with an average tool.
-        scale = np.maximum(1 - np.einsum("qd,d->q", vectors, self._centre), 0.05)[queries]
-        lead = _cosines(vectors, queries, self.vectors, tools) - _cosines(vectors, queries, self.vectors, positives)
-        names_the_positive = weighted.multiply(self._name[positives] > 0)
-        return self.compare(tools, positives) | {
-            "lead_over_positive": lead / scale,
-            "name_lead_over_positive": _dots(self._name[tools] - self._name[positives], asked),
-            "asked_and_missing": names_the_positive.sum(1) - _dots(names_the_positive, self._mentions[tools]),
+        self._scale = np.maximum(1 - np.einsum("qd,d->q", vectors, tools.services.centre), 0.05)
+
+    def serving_features(self, queries: Numbers, tools: Numbers, positives: Numbers, needs: Numbers) -> Features:
+        """`needs` is the number of positives that each query has."""
+        corpus, asked = self.tools, self._asked[queries]
+        in_tool, in_positive, in_query = corpus.mentions[tools], corpus.mentions[positives], present(asked)
+        name, positives_name, positives_prose = corpus.name[tools], corpus.name[positives], corpus.prose[positives]
+        has_parameters = sizes(corpus.parameters)[positives] > 0
+
+        word_lead = (dots(asked, corpus.prose[tools]) - dots(asked, positives_prose)) / self._lengths[queries]
+        tools_cosine, positives_cosine = (
+            cosines(self._vectors, queries, corpus.vectors, n) for n in (tools, positives)
+        )
+        is_illegible = self._illegible[queries] | corpus.illegible[tools] | corpus.illegible[positives]
+        return corpus.compare(tools, positives) | {
+            "lead": np.where(is_illegible, word_lead, (tools_cosine - positives_cosine) / self._scale[queries]),
+            "word_lead": word_lead,
+            # What the query says that led to the positive, and whether the candidate says it too.
+            "asked_words_covered": _covered(asked.multiply(in_positive), in_tool),
+            "asked_name_covered": _covered(asked.multiply(present(positives_name)), in_tool),
+            # What the candidate says that neither the positive nor the query does is another job.
+            "name_covered": dots(name, present(positives_prose + in_query)),
+            "description_covered": dots(corpus.description[tools], present(in_positive + in_query)),
+            "positives_name_in_name": dots(positives_name, present(name)),
+            "positives_description_covered": dots(corpus.description[positives], in_tool),
+            "positives_parameters_missing": has_parameters * (1 - dots(corpus.parameters[positives], in_tool)),
+            "needs_an_id": (corpus.takes_an_id[tools] & ~corpus.takes_an_id[positives]) * 1.0,
+            "takes_no_id": (~corpus.takes_an_id[tools] & corpus.takes_an_id[positives]) * 1.0,
+            "length": _log_length(corpus.prose, tools),
+            "parameters": _log_length(corpus.parameters, tools),
+            "positives_parameters": _log_length(corpus.parameters, positives),
+            "needs": np.log(needs),
         }
 
 
-class _Vocabulary:
-    """Turns lists of terms into sparse rows, weighted by how rare each term is among the documents."""
-
-    def __init__(self, documents: Iterable[Iterable[str]]) -> None:
-        numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        columns, ends = _stack(set(map(numbers.__getitem__, terms)) for terms in documents)
-        self._numbers = dict(numbers)
-        self.documents = self._matrix(columns, ends)
-        # Ten imagined documents keep the weights sane in a tiny catalogue.
-        frequency = np.bincount(self.documents.indices, minlength=len(numbers))
-        self._rarity = np.log((self.documents.shape[0] + 10) / (frequency + 1)).astype(np.float32)
-
-    def presence(self, rows: Iterable[Iterable[str]]) -> Any:
-        return self._matrix(*_stack(set(map(self._numbers.get, terms)) - {None} for terms in rows))
-
-    def weighted(self, presence: Any) -> Any:
-        return csr_array((self._rarity[presence.indices], presence.indices, presence.indptr), presence.shape)
-
-    def unit_rows(self, rows: Iterable[Iterable[str]]) -> Any:
-        return _normalised(self.weighted(self.presence(rows)), 2)
-
-    def shares(self, rows: Iterable[Iterable[str]]) -> Any:
-        return _normalised(self.weighted(self.presence(rows)), 1)
-
-    def _matrix(self, columns: "array[int]", ends: "array[int]") -> Any:
-        shape = len(ends) - 1, max(1, len(self._numbers))
-        return csr_array((np.ones(len(columns), np.float32), np.asarray(columns), np.asarray(ends)), shape)
+def _covered(words: Bags, mentions: Bags) -> Scores:
+    """Near one half where there are few words to go by."""
+    return (dots(words, mentions) + 1) / (totals(words) + 2)
 
 
-def _stack(rows: Iterable[set[Any]]) -> tuple["array[int]", "array[int]"]:
-    columns, ends = array("i"), array("i", [0])
-    for row in rows:
-        columns.extend(sorted(row))
-        ends.append(len(columns))
-    return columns, ends
-
-
-def _normalised(rows: Any, power: int) -> Any:
-    rows.data /= np.repeat(rows.power(power).sum(1) ** (1 / power), _sizes(rows))
-    return rows
-
-
-def _sizes(rows: Any) -> Numbers:
-    sizes: Numbers = np.diff(rows.indptr)
-    return sizes
-
-
-def _log_length(rows: Any, tools: Numbers) -> Scores:
-    lengths: Scores = np.log1p(np.minimum(_sizes(rows)[tools], _LONGEST))
+def _log_length(bags: Bags, tools: Numbers) -> Scores:
+    lengths: Scores = np.log1p(np.minimum(sizes(bags)[tools], _LONGEST))
     return lengths
 
 
-def _dots(rows: Any, other_rows: Any) -> Scores:
-    return np.asarray(rows.multiply(other_rows).sum(1), dtype=np.float64)
+def _numbered(values: Iterable[Hashable]) -> Numbers:
+    """Equal values get equal numbers."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values])
 
 
-def _cosines(vectors: Vectors, rows: Numbers, other_vectors: Vectors, other_rows: Numbers) -> Scores:
-    cosines = np.empty(len(rows))
-    for start in range(0, len(rows), _PAIRS_PER_GATHER):
-        part = slice(start, start + _PAIRS_PER_GATHER)
-        cosines[part] = np.einsum("pd,pd->p", vectors[rows[part]], other_vectors[other_rows[part]])
-    return cosines
-
-
-def _unrelated_cosine(vectors: Vectors) -> float:
-    sample = vectors[:: max(1, len(vectors) // _SAMPLED_TOOLS)]
-    cosines = (sample @ sample.T)[np.triu_indices(len(sample), 1)]
-    return min(round(float(np.percentile(cosines, 25)), 4), 0.9) if len(sample) > 3 else 0.0
-
-
-def _trigrams(tool: ToolWords) -> list[str]:
-    letters = "".join(word for word in tool.name if stems_of((word,)))
+def _trigrams(name: list[str]) -> list[str]:
+    letters = "".join(name)
     return [letters[start : start + 3] for start in range(max(1, len(letters) - 2))]

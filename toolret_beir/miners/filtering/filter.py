@@ -2,31 +2,46 @@
 
 from collections.abc import Sequence
 from itertools import islice
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from toolret_beir.miners.filtering.features import ToolComparer
+from toolret_beir.core.records import LIKELY, Query, Tool
+from toolret_beir.dataset.compact import Outline
+from toolret_beir.miners.filtering.features import QueryComparer, ToolComparer
 from toolret_beir.miners.filtering.minimal_pairs import asks_for, is_minimal_pair
-from toolret_beir.miners.filtering.weights import Weights
-from toolret_beir.miners.filtering.words import words_of
+from toolret_beir.miners.filtering.weights import Weights, shipped_weights
+from toolret_beir.miners.filtering.words import ToolWords
 from toolret_beir.miners.selection import Assessment, Candidates
-from toolret_beir.models.embedding.vectors import Vectors
+from toolret_beir.models.legibility import Illegible, Mask
+from toolret_beir.retrieval.dense import DenseRanker
 from toolret_beir.retrieval.ranking import Numbers, Scores
 
-Mask = NDArray[np.bool_]
-
-FILTER_VERSION = 1
+FILTER_VERSION = 2
 """Recorded with each set of negatives. Other weights or features need a new version."""
 
 LEAST_TWIN_SIMILARITY = 0.65
-MINIMAL_PAIR_RISK = 0.08
+MINIMAL_PAIR_RISK = 0.05
 """The share of minimal pairs in the fitting labels that serve their query."""
 
 
 class FalseNegativeFilter:
-    def __init__(self, tools: ToolComparer, queries: Sequence[str], query_vectors: Vectors, weights: Weights) -> None:
-        self.tools, self.queries, self.query_vectors, self.weights = tools, queries, query_vectors, weights
+    def __init__(self, queries: QueryComparer, weights: Weights) -> None:
+        self.queries, self.tools, self.weights = queries, queries.tools, weights
+        self._least_twin_cosine = self.tools.services.cosine_at(LEAST_TWIN_SIMILARITY)
+
+    @classmethod
+    def of(
+        cls,
+        tools: Sequence[Tool],
+        outlines: Sequence[Outline],
+        queries: Sequence[Query],
+        vectors: DenseRanker,
+        illegible: Illegible,
+    ) -> Self:
+        comparer = ToolComparer(list(map(ToolWords.of, tools, outlines)), vectors.tools, illegible.tools)
+        texts = [query.text for query in queries]
+        return cls(QueryComparer(comparer, texts, vectors.queries, illegible.queries), shipped_weights())
 
     def __call__(self, groups: list[Candidates]) -> list[Assessment]:
         nearest, similar = zip(*map(self._neighbours, groups), strict=True)
@@ -37,7 +52,10 @@ class FalseNegativeFilter:
         tools, others = np.concatenate(similar, axis=1)
         twins = self.are_twins(tools, others)
         for owner, tool, other in zip(*(column[twins].tolist() for column in (owners, tools, others)), strict=True):
-            assessments[owner].twins.setdefault(tool, set()).add(other)
+            group, assessment = groups[owner], assessments[owner]
+            # The query may need just what tells a positive from its lookalike.
+            if other not in group.positives or assessment.risks[group.tools.index(tool)] >= LIKELY:
+                assessment.twins.setdefault(tool, set()).add(other)
         return assessments
 
     def are_twins(self, tools: Numbers, others: Numbers) -> Mask:
@@ -45,26 +63,30 @@ class FalseNegativeFilter:
         twins[twins] = ~self._are_minimal_pairs(tools[twins], others[twins])
         return twins
 
+    def are_best_negatives(self, queries: Numbers, tools: Numbers, positives: Numbers) -> Mask:
+        """Whether each is a minimal pair of the positive, and not a synonym that its query uses."""
+        found, words = self._are_minimal_pairs(tools, positives), self.tools.words
+        for at in np.flatnonzero(found).tolist():
+            found[at] = not asks_for(self.queries.words[queries[at]], words[tools[at]], words[positives[at]])
+        return found
+
     def _neighbours(self, group: Candidates) -> tuple[Numbers, Numbers]:
         """Each candidate's nearest positive, and its pairs with earlier tools that are near enough to be twins."""
         listed = np.array([*group.positives, *group.chosen, *group.tools])
         vectors, first = self.tools.vectors[listed], len(listed) - len(group.tools)
         cosines = vectors[first:] @ vectors.T
-        rows, columns = (self.tools.similarity(cosines) >= LEAST_TWIN_SIMILARITY).nonzero()
+        rows, columns = (cosines >= self._least_twin_cosine).nonzero()
         pairs = np.array([rows + first, columns])
         return listed[cosines[:, : len(group.positives)].argmax(1)], listed[pairs[:, pairs[1] < pairs[0]]]
 
     def _risks(self, groups: list[Candidates], positives: Numbers) -> Scores:
-        numbers = [group.query for group in groups]
-        queries = np.repeat(np.arange(len(groups)), [len(group.tools) for group in groups])
+        counts = [len(group.tools) for group in groups]
+        queries = np.repeat([group.query for group in groups], counts)
+        needs = np.repeat([len(group.positives) for group in groups], counts)
         tools = np.array([tool for group in groups for tool in group.tools])
-        texts, vectors = [self.queries[number] for number in numbers], self.query_vectors[numbers]
-        risks = self.weights.serves.probability(self.tools.serving_features(texts, vectors, queries, tools, positives))
+        risks = self.weights.serves.probability(self.queries.serving_features(queries, tools, positives, needs))
         risky = np.flatnonzero(risks > MINIMAL_PAIR_RISK)
-        words = self.tools.words
-        for at in risky[self._are_minimal_pairs(tools[risky], positives[risky])].tolist():
-            if not asks_for(words_of(texts[queries[at]]), words[tools[at]], words[positives[at]]):
-                risks[at] = MINIMAL_PAIR_RISK
+        risks[risky[self.are_best_negatives(queries[risky], tools[risky], positives[risky])]] = MINIMAL_PAIR_RISK
         return risks
 
     def _are_minimal_pairs(self, tools: Numbers, others: Numbers) -> Mask:

@@ -4,7 +4,7 @@ They are the best negatives, and by every measure of similarity they look like r
 tool's documentation and changes a word of its name means another tool, while a rewording changes the whole text.
 """
 
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 
 from toolret_beir.miners.filtering.words import PADDING, ToolWords, Words, words_of
 
@@ -46,9 +46,13 @@ _CONNECTORS = frozenset(("to", "2", "in", "per", "zu", "nach", "转", "到"))
 def is_minimal_pair(one: ToolWords, other: ToolWords) -> bool:
     if _have_opposite_names(one, other) or _is_for_another_platform(one, other):
         return True
-    shared = _shared_phrasing(one, other)
     # Under one description, two names are more likely to be aliases.
     renamed = bool(one.description) and one.description == other.description
+    # A parameter that is described in the very same words shows one author.
+    has_one_author = not one.described_parameters.isdisjoint(other.described_parameters)
+    if has_one_author and not renamed and (_has_own_word(one, other) or _has_own_word(other, one)):
+        return True
+    shared = _shared_phrasing(one, other)
     if shared >= _TEMPLATE_WITH_A_CHANGE and not renamed and _has_own_word(one, other) and _has_own_word(other, one):
         return True
     return shared >= _TEMPLATE_WITH_A_REVERSAL and _is_reversed(one, other)
@@ -62,25 +66,29 @@ def asks_for(query: Words, tool: ToolWords, other: ToolWords) -> bool:
 
 def _differ_in_one_word(first: Words, second: Words) -> tuple[str, str]:
     """That word of each, or two blanks."""
-    changed = [(word, other) for word, other in zip_longest(first, second, fillvalue="") if word != other]
+    changed = [pair for pair in zip(first, second, strict=True) if pair[0] != pair[1]]
     return changed[0] if len(changed) == 1 else ("", "")
 
 
 def _have_opposite_names(one: ToolWords, other: ToolWords) -> bool:
     """As `lock_door` and `unlock_door` have, or `yaml_to_json` and `json_to_yaml`, whatever their descriptions say."""
-    if one.name != other.name and sorted(one.name) == sorted(other.name):
+    if len(one.name) != len(other.name) or one.name == other.name:
+        return False
+    if sorted(one.name) == sorted(other.name):
         return not _CONNECTORS.isdisjoint(one.name)
     short, long = sorted(_differ_in_one_word(one.name, other.name), key=len)
     return {short, long} in _OPPOSITES or (bool(short) and long.endswith(short) and long[: -len(short)] in _NEGATIONS)
 
 
 def _is_for_another_platform(one: ToolWords, other: ToolWords) -> bool:
+    if not (one.proper_nouns and other.proper_nouns) or len(one.description) != len(other.description):
+        return False
     word, other_word = _differ_in_one_word(one.description, other.description)
     return word in one.proper_nouns and other_word in other.proper_nouns
 
 
 def _shared_phrasing(one: ToolWords, other: ToolWords) -> float:
-    first, second = set(pairwise(one.documentation)), set(pairwise(other.documentation))
+    first, second = one.phrasing, other.phrasing
     return 2 * len(first & second) / (len(first) + len(second)) if first else 0.0
 
 

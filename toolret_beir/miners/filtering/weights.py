@@ -4,7 +4,6 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-from scipy.special import expit
 
 from toolret_beir.miners.filtering.features import Features
 from toolret_beir.retrieval.ranking import Scores
@@ -20,7 +19,7 @@ class Logistic(msgspec.Struct):
         return np.asarray(self.bias + sum(weight * features[name] for name, weight in self.weights.items()))
 
     def probability(self, features: Features) -> Scores:
-        return np.asarray(expit(self.logits(features))).round(3)
+        return np.asarray(1 / (1 + np.exp(-self.logits(features)))).round(3)
 
 
 class Weights(msgspec.Struct):

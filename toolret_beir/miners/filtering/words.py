@@ -2,15 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import chain
+from functools import cached_property, lru_cache
+from itertools import chain, pairwise
 
 import Stemmer
 
-from toolret_beir.core.literals import structure_of
 from toolret_beir.core.records import Tool
 from toolret_beir.core.scripts import HAN, HANGUL, KANA
-from toolret_beir.dataset.compact import split_words, tool_description, tool_names, tool_parameters
+from toolret_beir.dataset.compact import Outline, split_words
 
 Words = tuple[str, ...]
 
@@ -48,35 +47,43 @@ _STEM_LETTERS = 6
 _WORDS_IN_PLACE_OF_A_NAME = 8
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ToolWords:
     service: Words
+    """Of its server, or else of any names that the record gives before the tool's own."""
     name: Words
+    name_style: tuple[bool, ...]
     description: Words
     proper_nouns: Words
     parameter_names: Words
     parameter_descriptions: Words
+    described_parameters: frozenset[tuple[str, str]]
+    """As they are written."""
 
     @classmethod
-    def of(cls, tool: Tool) -> "ToolWords":
-        record = structure_of(tool.text)
-        *service, given_name = tool_names(record) or [tool.title]
-        prose = tool_description(record)
+    def of(cls, tool: Tool, outline: Outline) -> "ToolWords":
+        *services, given_name = outline.names or [tool.title]
+        if server := str(tool.metadata.get("server") or ""):
+            # Any other name is then a title.
+            services, given_name = [server], next((name for name in outline.names if name != server), given_name)
+        prose = outline.description or " ".join(outline.other_values)
         name, description = words_of(given_name), words_of(prose)
-        parameters = tool_parameters(record)
         return cls(
-            service=words_of(" ".join(service)),
+            service=words_of(" ".join(services)),
             name=name + description[:_WORDS_IN_PLACE_OF_A_NAME] if _STOP_WORDS.issuperset(name) else name,
+            name_style=(*(mark in given_name for mark in "_. "), given_name[:1].isupper(), given_name.islower()),
             description=description,
             proper_nouns=words_of(" ".join(_PROPER_NOUN.findall(prose))),
-            parameter_names=words_of(" ".join(label for label, _ in parameters)),
-            parameter_descriptions=words_of(" ".join(about for _, about in parameters)),
+            parameter_names=words_of(" ".join([label for label, _ in outline.parameters])),
+            parameter_descriptions=words_of(" ".join([about for _, about in outline.parameters])),
+            described_parameters=frozenset(parameter for parameter in outline.parameters if parameter[1]),
         )
 
-    @property
-    def documentation(self) -> Words:
-        """Everything but the name."""
-        return self.service + self.description + self.parameter_names + self.parameter_descriptions
+    @cached_property
+    def phrasing(self) -> frozenset[int]:
+        """Its pairs of words, in everything but the name."""
+        words = self.service + self.description + self.parameter_names + self.parameter_descriptions
+        return frozenset(map(hash, pairwise(words)))
 
 
 def words_of(text: str) -> Words:
@@ -84,17 +91,17 @@ def words_of(text: str) -> Words:
     return tuple(chain.from_iterable(map(_words_of_piece, text.split())))
 
 
-def stems_of(words: Words) -> list[str]:
-    return list(filter(None, map(_stem, words)))
-
-
 @lru_cache(maxsize=2**17)
 def _words_of_piece(piece: str) -> Words:
-    found = _WORD.findall(_VERSION.sub("", split_words(piece).casefold()))
-    singular = (word if len(word) <= 3 or word in PADDING else word.removesuffix("s") for word in found)
-    return tuple(_USUAL_WORD.get(word, word) for word in singular)
+    return tuple(map(_usual_form, _WORD.findall(_VERSION.sub("", split_words(piece).casefold()))))
+
+
+def _usual_form(word: str) -> str:
+    singular = word if len(word) <= 3 or word in PADDING else word.removesuffix("s")
+    return _USUAL_WORD.get(singular, singular)
 
 
 @lru_cache(maxsize=2**17)
-def _stem(word: str) -> str:
+def stem_of(word: str) -> str:
+    """Nothing, for a word that says nothing of a topic."""
     return "" if word in _STOP_WORDS else Stemmer.Stemmer("english", 0).stemWord(word)[:_STEM_LETTERS]

@@ -1,13 +1,28 @@
 """Finding an embedding model, and choosing where it runs."""
 
+from collections.abc import Sequence
+
 from toolret_beir.core.errors import ToolretError, require_extra
 from toolret_beir.core.files import StrPath
 from toolret_beir.core.progress import log
+from toolret_beir.core.records import Query, Tool
 from toolret_beir.models.embedding.local import RuntimeRequest, local_runtime
 from toolret_beir.models.embedding.served_runtime import ServedModel, ServedRuntime
 from toolret_beir.models.embedding.vectors import Runtime
 from toolret_beir.models.files import ModelFiles, find_model
-from toolret_beir.models.options import ModelOptions
+from toolret_beir.models.legibility import suits_english_model
+from toolret_beir.models.options import DEFAULT_MODEL, MULTILINGUAL_MODEL, ModelOptions
+
+
+def choose_embedder(
+    model: StrPath | None, options: ModelOptions, tools: Sequence[Tool], queries: Sequence[Query]
+) -> ModelFiles:
+    """The model that was named, or else a default that can read these texts."""
+    found = find_embedder(DEFAULT_MODEL if model is None else model, options)
+    if model is not None or found.tokenizer is None or suits_english_model(found, tools, queries):
+        return found
+    log.info("Some of the text is not in English, so the model is %s.", MULTILINGUAL_MODEL)
+    return find_embedder(MULTILINGUAL_MODEL, options)
 
 
 def find_embedder(model: StrPath, options: ModelOptions) -> ModelFiles:
