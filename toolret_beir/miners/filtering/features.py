@@ -73,7 +73,6 @@ class ToolComparer:
             "siblings": siblings * 1.0,
             "similarity_of_siblings": siblings * similarity,
             "size_of_shared_service": siblings * np.log(self.services.size(tools)),
-            "different_services": self.services.are_apart(tools, others) * 1.0,
         }
 
     def twin_features(self, tools: Numbers, others: Numbers) -> Features:

@@ -21,8 +21,8 @@ FILTER_VERSION = 2
 """Recorded with each set of negatives. Other weights or features need a new version."""
 
 LEAST_TWIN_SIMILARITY = 0.65
-MINIMAL_PAIR_RISK = 0.05
-"""The share of minimal pairs in the fitting labels that serve their query."""
+MINIMAL_PAIR_RISK = 0.08
+"""The most that a minimal pair gets: under the default `--max-risk`, and over a strict one."""
 
 
 class FalseNegativeFilter:

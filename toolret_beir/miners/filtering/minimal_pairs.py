@@ -4,8 +4,6 @@ They are the best negatives, and by every measure of similarity they look like r
 tool's documentation and changes a word of its name means another tool, while a rewording changes the whole text.
 """
 
-from itertools import pairwise
-
 from toolret_beir.miners.filtering.words import PADDING, ToolWords, Words, words_of
 
 # Shares of word pairs in common. Turning a phrase round breaks more of them than changing a word does.
@@ -46,16 +44,15 @@ _CONNECTORS = frozenset(("to", "2", "in", "per", "zu", "nach", "转", "到"))
 def is_minimal_pair(one: ToolWords, other: ToolWords) -> bool:
     if _have_opposite_names(one, other) or _is_for_another_platform(one, other):
         return True
-    # Under one description, two names are more likely to be aliases.
-    renamed = bool(one.description) and one.description == other.description
-    # A parameter that is described in the very same words shows one author.
-    has_one_author = not one.described_parameters.isdisjoint(other.described_parameters)
-    if has_one_author and not renamed and (_has_own_word(one, other) or _has_own_word(other, one)):
-        return True
     shared = _shared_phrasing(one, other)
-    if shared >= _TEMPLATE_WITH_A_CHANGE and not renamed and _has_own_word(one, other) and _has_own_word(other, one):
+    if shared >= _TEMPLATE_WITH_A_REVERSAL and _is_reversed(one, other):
         return True
-    return shared >= _TEMPLATE_WITH_A_REVERSAL and _is_reversed(one, other)
+    # Another style is another author's, and under one description two names are more likely to be aliases.
+    if one.name_style != other.name_style or (one.description and one.description == other.description):
+        return False
+    if not one.described_parameters.isdisjoint(other.described_parameters):
+        return _has_own_word(one, other) or _has_own_word(other, one)
+    return shared >= _TEMPLATE_WITH_A_CHANGE and _has_own_word(one, other) and _has_own_word(other, one)
 
 
 def asks_for(query: Words, tool: ToolWords, other: ToolWords) -> bool:
@@ -99,20 +96,6 @@ def _has_own_word(tool: ToolWords, other: ToolWords) -> bool:
 
 
 def _is_reversed(one: ToolWords, other: ToolWords) -> bool:
-    (sources, targets), (other_sources, other_targets) = _ends(one), _ends(other)
+    (sources, targets), (other_sources, other_targets) = one.ends, other.ends
     opposed = len(sources & other_targets) + len(targets & other_sources)
     return opposed > len(sources & other_sources) + len(targets & other_targets)
-
-
-def _ends(tool: ToolWords) -> tuple[set[str], set[str]]:
-    """What the tool goes from, and what it goes to."""
-    sources, targets = set(), set()
-    for words in (tool.name, tool.description):
-        for word, following in pairwise(word for word in words if word not in PADDING):
-            if word == "from":
-                sources.add(following)
-            elif word in ("to", "2"):
-                targets.add(following)
-            elif following in ("to", "2"):
-                sources.add(word)
-    return sources, targets

@@ -43,10 +43,6 @@ class Services:
         siblings: NDArray[np.bool_] = (self._service[tools] == self._service[others]) & (self._service[tools] > 0)
         return siblings
 
-    def are_apart(self, tools: Numbers, others: Numbers) -> NDArray[np.bool_]:
-        """Whether they are known to be of different services."""
-        return (self._service[tools] > 0) & (self._service[others] > 0) & ~self.are_siblings(tools, others)
-
     def size(self, tools: Numbers) -> Numbers:
         sizes: Numbers = self._sizes[self._service[tools]]
         return sizes

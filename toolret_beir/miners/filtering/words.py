@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import chain, pairwise
+from itertools import chain, pairwise, takewhile
 
 import Stemmer
 
 from toolret_beir.core.records import Tool
 from toolret_beir.core.scripts import HAN, HANGUL, KANA
-from toolret_beir.dataset.compact import Outline, split_words
+from toolret_beir.dataset.compact import Outline, split_words, tool_outline
 
 Words = tuple[str, ...]
 
@@ -42,9 +42,11 @@ _USUAL_WORD = {word: group.split()[0] for group in _SYNONYMS for word in group.s
 _SYLLABLES = HAN + KANA + HANGUL
 _WORD = re.compile(rf"[{_SYLLABLES}]|\d+|[^\W\d_{_SYLLABLES}]+")
 _PROPER_NOUN = re.compile(r"\b(?:on|in|at|from|to|for|via|the) ([A-Z]\w+)")
+_LABEL = re.compile(r"(?:^|[,;] |\n)(\w+):")
 _VERSION = re.compile(r"\bv\d+\b")
 _STEM_LETTERS = 6
 _WORDS_IN_PLACE_OF_A_NAME = 8
+_WORDS_IN_AN_END = 2
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class ToolWords:
 
     @classmethod
     def of(cls, tool: Tool, outline: Outline) -> "ToolWords":
+        outline = outline if outline.names else _from_labelled_text(outline)
         *services, given_name = outline.names or [tool.title]
         if server := str(tool.metadata.get("server") or ""):
             # Any other name is then a title.
@@ -84,6 +87,29 @@ class ToolWords:
         """Its pairs of words, in everything but the name."""
         words = self.service + self.description + self.parameter_names + self.parameter_descriptions
         return frozenset(map(hash, pairwise(words)))
+
+    @cached_property
+    def ends(self) -> tuple[set[str], set[str]]:
+        """What the tool goes from, and what it goes to."""
+        sources: set[str] = set()
+        targets: set[str] = set()
+        for part in (self.name, self.description):
+            words = [word for word in part if word not in PADDING]
+            for at, word in enumerate(words):
+                following = takewhile(stem_of, words[at + 1 : at + 1 + _WORDS_IN_AN_END])
+                if word == "from":
+                    sources.update(following)
+                elif word in ("to", "2"):
+                    targets.update(following)
+                    sources.update(takewhile(stem_of, reversed(words[max(0, at - _WORDS_IN_AN_END) : at])))
+        return sources - targets, targets - sources
+
+
+def _from_labelled_text(outline: Outline) -> Outline:
+    """Bare text may be a record all the same, as in `tool_name: Maps, api_name: route, description: ...`."""
+    _, *fields = _LABEL.split(outline.description)
+    found = tool_outline(dict(zip(fields[::2], fields[1::2], strict=True)))
+    return found if found.names and found.description else outline
 
 
 def words_of(text: str) -> Words:
