@@ -29,7 +29,7 @@ MODELS = {MODEL: 1, MULTILINGUAL_MODEL: 0.35, "intfloat/e5-small-v2": 0.15}
 """Each embedder's weight in the fit."""
 BEYOND_THE_MIX = 2
 """The weight of the other catalogues' pairs, which are fewer and more like a user's own."""
-TWIN_PRECISION = 0.8
+TWIN_PRECISION = 0.83
 TWIN_PAIRS = HERE.parent / "tests" / "data" / "twin-pairs.tsv"
 
 

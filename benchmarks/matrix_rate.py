@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 
+from toolret_beir.core.hardware import cpu_has_vnni
 from toolret_beir.models.embedding.openvino_runtime import import_openvino
 from toolret_beir.models.embedding.quantising import Range, quantised
 
@@ -19,7 +20,7 @@ def operations_a_second(precision):
     graph = openvino.Model([ops.matmul(tokens, weights, False, True)], [tokens])
     if precision == "int8":
         ones = np.ones(WIDTH, np.float32)
-        graph = quantised(graph, [Range(0 * ones, ones, ones / 2)], largest_weight=127, spare_widest=False)
+        graph = quantised(graph, [Range(0 * ones, ones, ones / 2)], has_vnni=cpu_has_vnni(), spare_widest=False)
     hints = {"PERFORMANCE_HINT": "THROUGHPUT", "INFERENCE_PRECISION_HINT": "bf16" if precision == "bf16" else "f32"}
     requests = openvino.AsyncInferQueue(openvino.Core().compile_model(graph, "CPU", hints))
     values = random.random((1, ROWS, WIDTH), dtype=np.float32)

@@ -7,28 +7,39 @@ from hypothesis import settings
 import toolret_beir as tb  # Before the Hub's libraries, so that their telemetry is off.
 from tests.helpers import tiny_models
 from tests.helpers.hub_server import HubServer
-from tests.helpers.samples import MIX, SMOLLM, shared
+from tests.helpers.samples import GRANITE, MIX, SMOLLM, shared
 from toolret_beir.commands.train.options import TrainOptions
 from toolret_beir.core.retrying import status_of
 from toolret_beir.models.files import find_model
+from toolret_beir.models.options import MULTILINGUAL_MODEL
 
 settings.register_profile("seeded", derandomize=True, deadline=None)
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session")
-def smollm():
-    """The one model that a mirror of the Hub may lack. Any other that cannot be fetched fails its test."""
-    assert TrainOptions.of("data", "out", kind="first").setting("model") == SMOLLM, (
-        "a mistyped name would pass for a missing model"
-    )
+def if_served(model):
+    """For the two models that a mirror of the Hub may lack. Any other that cannot be fetched fails its test."""
     try:
-        find_model(SMOLLM)
+        find_model(model)
     except tb.ToolretError as error:
         if status_of(error.__context__) not in (403, 404):
             raise
-        pytest.skip(f"needs {SMOLLM}, which the Hub's mirror does not serve")
-    return SMOLLM
+        pytest.skip(f"needs {model}, which the Hub's mirror does not serve")
+    return model
+
+
+@pytest.fixture(scope="session")
+def multilingual():
+    assert MULTILINGUAL_MODEL == GRANITE, "a mistyped name would pass for a missing model"
+    return if_served(GRANITE)
+
+
+@pytest.fixture(scope="session")
+def smollm():
+    assert TrainOptions.of("data", "out", kind="first").setting("model") == SMOLLM, (
+        "a mistyped name would pass for a missing model"
+    )
+    return if_served(SMOLLM)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -78,7 +78,7 @@ def convert(
 def mine_negatives(
     directory: str | PathLike[str],
     *,
-    model: str | PathLike[str] = "sentence-transformers/all-MiniLM-L6-v2",
+    model: str | PathLike[str] | None = None,
     split: str | Sequence[str] = (),
     set: str = "mined",
     view: str | None = None,

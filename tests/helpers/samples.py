@@ -22,6 +22,7 @@ MIX = ("toolace", "apigen", "toolbench")
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 E5 = "intfloat/e5-small-v2"
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+GRANITE = "ibm-granite/granite-embedding-107m-multilingual"
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 needs_openvino = pytest.mark.skipif(

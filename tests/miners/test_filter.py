@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 
 import toolret_beir as tb
-from tests.helpers.samples import E5, MINILM, ROOT, Converted, apigen_row, convert_rows, tool
+from tests.helpers.samples import E5, MINILM, ROOT, Converted, apigen_row, convert, convert_rows, tool
 from toolret_beir.converters.opening import open_dataset
 from toolret_beir.core.records import Tool
-from toolret_beir.dataset.views import render_tool
-from toolret_beir.miners.filtering.features import ToolComparer
+from toolret_beir.dataset.views import outline_of, render_tool
 from toolret_beir.miners.filtering.filter import FalseNegativeFilter
 from toolret_beir.miners.filtering.minimal_pairs import is_minimal_pair
-from toolret_beir.miners.filtering.weights import shipped_weights
 from toolret_beir.miners.filtering.words import ToolWords
 from toolret_beir.models.embedding.embedder import Embedder
+from toolret_beir.models.files import find_model
+from toolret_beir.models.legibility import Illegible
+from toolret_beir.retrieval.dense import DenseRanker
 
 MODELS = [MINILM, pytest.param(E5, marks=pytest.mark.slow)]
 
@@ -56,7 +57,8 @@ MINIMAL_PAIRS = {
 
 
 def words(record):
-    return ToolWords.of(Tool(id="", text=json.dumps(record)))
+    made = Tool(id="", text=record if isinstance(record, str) else json.dumps(record))
+    return ToolWords.of(made, outline_of(made))
 
 
 @pytest.mark.parametrize(
@@ -86,6 +88,42 @@ def test_a_synonym_a_version_or_an_alias_makes_no_minimal_pair(one, other):
 )
 def test_opposite_names_make_a_minimal_pair_under_one_description(names):
     assert is_minimal_pair(*(words(tool(name, "Does it.")) for name in names.split()))
+
+
+def test_a_parameter_described_in_the_same_words_shows_a_sibling():
+    def record(name, description):
+        return words({"name": name, "description": description, "parameters": {"id": {"description": "The rental."}}})
+
+    extend = record("extend_rental", "Adds days to a booking that is under way, at the same daily rate.")
+    assert is_minimal_pair(extend, record("insure_rental", "Buys cover against damage and theft."))
+    assert not is_minimal_pair(extend, record("Prolong Rental", "Lengthens a hire."))
+
+
+def test_opposite_verbs_make_a_minimal_pair_of_any_two_names():
+    add = words(tool("Add Guest To Table", "Seats one more guest."))
+    assert is_minimal_pair(add, words(tool("seating.guests.remove", "Frees a seat.")))
+    assert not is_minimal_pair(add, words(tool("add_or_remove_guest", "Changes who sits at a table.")))
+
+
+def test_labelled_text_is_read_as_a_record():
+    found = words("tool_name:Tide Tables, api_name:next high, api_description:Gives the next high tide, in local time")
+    assert (found.service, found.name, found.description[-1]) == (("tide", "table"), ("next", "high"), "time")
+    assert words("Note: it bakes bread").description == ("note", "it", "bake", "bread")
+
+
+def test_siblings_under_one_blurb_are_negatives(tmp_path):
+    blurb = "Part of CourtSide, the fastest feed of professional tennis, with every tour and challenger event."
+    jobs = ["tournament standings", "live matches", "player rankings", "match odds", "head to head", "season calendar"]
+    schema = {"type": "object", "properties": {"tour": {}, "season": {}}}
+    listed = [
+        {"name": job.replace(" ", "_"), "description": f"{blurb} Gets {job}.", "inputSchema": schema} for job in jobs
+    ]
+    (tmp_path / "courtside.json").write_text(json.dumps({"result": {"tools": listed}}))
+    (tmp_path / "asked.csv").write_text("query,tool\nWhich tennis games are on right now?,live_matches\n")
+    found = convert(tmp_path, tmp_path / "asked.csv", tools=tmp_path / "courtside.json", splits="train=1")
+    tb.mine_negatives(found.folder, num_negatives=5)
+    (row,) = found.negatives().values()
+    assert (len(row["negatives"]), row["suspects"]) == (5, [])
 
 
 @pytest.fixture
@@ -172,9 +210,9 @@ def test_the_twin_model_on_held_out_pairs(mix, model):
     tools = [dataset.tools[tool_id] for tool_id in ids]
     vectors = Embedder(model).embed_tools([render_tool(item, "compact") for item in tools])
     first = np.arange(0, 2 * len(pairs), 2)
-    found = FalseNegativeFilter(ToolComparer(tools, vectors), [], vectors[:0], shipped_weights()).are_twins(
-        first, first + 1
-    )
+    legible = Illegible.to(find_model(model), tools, [])
+    assess = FalseNegativeFilter.of(tools, list(map(outline_of, tools)), [], DenseRanker(vectors, vectors[:0]), legible)
+    found = assess.are_twins(first, first + 1)
     truth = np.array([pair[2] == "1" for pair in pairs])
     assert truth[found].mean() >= 0.8
-    assert found[truth].mean() >= 0.75
+    assert found[truth].mean() >= 0.7

@@ -9,6 +9,9 @@ from tests.helpers.samples import MINILM, Converted, cli, needs_openvino
 from toolret_beir.models.embedding import embedder as embedding
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.embedding.int8 import prepare_int8
+from toolret_beir.models.embedding.int8_layers import Convolutions, Products
+from toolret_beir.models.embedding.openvino_runtime import GRAPH, import_openvino
+from toolret_beir.models.embedding.quantising import input_ranges, quantised
 from toolret_beir.models.options import ModelOptions
 
 pytestmark = needs_openvino
@@ -25,7 +28,7 @@ TEXTS = [
 @pytest.fixture
 def never_small(monkeypatch):
     monkeypatch.setattr(embedding, "_FEW_TEXTS", 0)
-    monkeypatch.setattr("toolret_beir.models.embedding.local.cpu_has_vnni", lambda: True)
+    monkeypatch.setattr("toolret_beir.models.embedding.local.cpu_flags", lambda: {"avx2"})
 
 
 @pytest.mark.slow
@@ -36,6 +39,20 @@ def test_int8_is_close_to_fp32_and_has_a_cache_of_its_own(tmp_path):
     assert (quick.embedded, quick.record().precision) == (len(TEXTS), "int8")
     batched = quick.runtime._encode(embedding.Shard(TEXTS[:1], "", "document"))
     assert np.dot(batched[0], quick.embed_tools(TEXTS)[0]) > 0.999
+
+
+@pytest.mark.parametrize("form", [Products, Convolutions])
+@pytest.mark.parametrize("spare_widest", [False, True])
+def test_either_form_of_int8_gives_the_vectors_of_floats(tiny_embedder, monkeypatch, form, spare_widest):
+    monkeypatch.setattr(Products, "largest_weight", Convolutions.largest_weight)  # This processor may lack VNNI.
+    runtime, core = Embedder(tiny_embedder).runtime, import_openvino().Core()
+    graph, tokens = core.read_model(runtime.folder / GRAPH), runtime.tokens(TEXTS[:3])
+    ranges = input_ranges(graph, tokens)
+    quick = quantised(graph, ranges, has_vnni=form is Products, spare_widest=spare_widest)
+    assert any(node.get_type_name() == "Convolution" for node in quick.get_ops()) == (form is Convolutions)
+    ids = np.array([row[:8] for row in tokens])
+    exact, found = (core.compile_model(each, "CPU")([ids, np.ones_like(ids)])[0] for each in (graph, quick))
+    assert 0 < np.abs(found - exact).max() < 0.1 * np.abs(exact).max()
 
 
 @pytest.mark.slow

@@ -1,10 +1,15 @@
 """What this machine can compute with. Asking is cheap, so that a run served from the cache never imports torch."""
 
 import ctypes
+import gc
 import platform
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 @cache
@@ -41,3 +46,14 @@ def release_freed_memory() -> None:
     """glibc keeps what was freed, and after blocks of many sizes that can be more than what is in use."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+@contextmanager
+def collecting_rarely() -> Iterator[None]:
+    """For work that allocates millions of objects and frees few cycles, which the collector would only rescan."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

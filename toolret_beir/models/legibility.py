@@ -6,7 +6,7 @@ To a model that lacks their script, all texts look alike, so it ranks them at ra
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import mean
+from statistics import fmean
 from typing import Any, Self
 
 import numpy as np
@@ -31,7 +31,7 @@ _OPENING = 600
 """The characters of a text that are looked at."""
 
 _LEAST_SHARE_OF_LETTERS = 0.15
-_MOST_UNKNOWN_TOKENS = 0.1
+_MOST_UNKNOWN_LETTERS = 0.1
 _SPELLED_OUT, _SYLLABLES_SPELLED_OUT = 0.9, 1.5
 """Tokens a letter. A tokenizer that knows an alphabet needs about 0.3, and about 0.7 for Chinese."""
 _ENOUGH_TO_SWITCH, _ENOUGH_TO_STOP = 0.02, 0.5
@@ -80,7 +80,7 @@ class Illegible:
 def suits_english_model(english: ModelFiles, tools: Sequence[Tool], queries: Sequence[Query]) -> bool:
     """Other scripts soon rule it out. Other languages in Latin letters, which it reads badly, do if they are common."""
     samples = [render_tool(tool, "compact") for tool in _sample(tools)], [query.text for query in _sample(queries)]
-    if any(texts and mean(_seems_foreign(english, text) for text in texts) >= _FOREIGN_TEXTS for texts in samples):
+    if any(texts and fmean(_seems_foreign(english, text) for text in texts) >= _FOREIGN_TEXTS for texts in samples):
         return False
     return Illegible.to(english, tools, queries).share < _ENOUGH_TO_SWITCH
 
@@ -101,9 +101,9 @@ def _is_illegible(model: ModelFiles, text: str) -> bool:
     if letters <= _LEAST_SHARE_OF_LETTERS * sum(map(str.isalpha, text)) or not (tokenizer := model.tokenizer):
         return False
     encoded = tokenizer.encode(words, add_special_tokens=False)
-    tokens = [tokenizer.id_to_token(number) for number in encoded.ids]
-    unknown = [mark for mark in ("[UNK]", "<unk>") if tokenizer.token_to_id(mark) is not None]
-    if sum(token in unknown for token in tokens) > _MOST_UNKNOWN_TOKENS * len(tokens):
+    tokens, unknown = encoded.ids, set(map(tokenizer.token_to_id, ("[UNK]", "<unk>"))) - {None}
+    lost = sum(end - start for token, (start, end) in zip(tokens, encoded.offsets, strict=True) if token in unknown)
+    if lost > _MOST_UNKNOWN_LETTERS * letters:
         return True
     if 2 * len(_SYLLABLE.findall(words)) > letters:
         return len(tokens) >= _SYLLABLES_SPELLED_OUT * letters
@@ -116,4 +116,4 @@ def _seems_foreign(english: ModelFiles, text: str) -> bool:
     if len(words) < _LEAST_WORDS:
         return False
     pieces = english.tokenizer.encode_batch_fast(words, add_special_tokens=False)
-    return mean(len(word) > 1 for word in pieces) > _BROKEN_WORDS
+    return fmean(len(word) > 1 for word in pieces) > _BROKEN_WORDS

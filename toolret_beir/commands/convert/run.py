@@ -1,8 +1,5 @@
 """The `convert` function."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
@@ -32,6 +29,7 @@ from toolret_beir.converters.pipeline.reading import read_sources
 from toolret_beir.converters.pipeline.source import ReadingRules, Source
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.files import as_list_of, write_jsonl
+from toolret_beir.core.hardware import collecting_rarely
 from toolret_beir.core.options import takes
 from toolret_beir.core.progress import log
 from toolret_beir.dataset.contents import Dataset
@@ -66,7 +64,7 @@ def convert(options: ConvertOptions) -> ConvertResult:
     """
     out = Path(options.out)
     check_destination(out, options)
-    with _collector_paused(), transaction(out) as change:
+    with collecting_rarely(), transaction(out) as change:
         previous = check_destination(out, options)  # Again: another run may have written before the lock was free.
         change.replaces += replaced_files(previous)
         change.backs_up_edits = options.rerun.replace
@@ -158,18 +156,6 @@ def _thin_out(
         unsampled, used = not_sampled(read, settings.sample, model, options)
         settings.sample_model = settings.sample_model or used
         builder.remove({i: skip for i, skip in unsampled.items() if not (options.rerun.add and read[i] in earlier)})
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Converting allocates millions of objects and frees few cycles, so the collector would only rescan them."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _stage_negatives(dataset: Dataset, builder: DatasetBuilder, previous: Manifest | None, change: Transaction) -> None:

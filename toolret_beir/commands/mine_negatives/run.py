@@ -13,6 +13,7 @@ from toolret_beir.commands.mine_negatives.options import MineOptions
 from toolret_beir.commands.mine_negatives.result import MineResult
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.files import as_list_of, write_jsonl
+from toolret_beir.core.hardware import collecting_rarely
 from toolret_beir.core.options import takes
 from toolret_beir.core.progress import log, track
 from toolret_beir.core.records import NegativeRow, Query, Tool, split_precedence
@@ -42,6 +43,7 @@ from toolret_beir.retrieval.tokenizers import tokenizer_name
 
 
 @takes(MineOptions)
+@collecting_rarely()
 def mine_negatives(options: MineOptions) -> MineResult:
     """Find hard negatives for each query of a dataset folder, and store them as `negatives/<set>/<split>.jsonl`.
 

@@ -59,9 +59,13 @@ class FalseNegativeFilter:
         return assessments
 
     def are_twins(self, tools: Numbers, others: Numbers) -> Mask:
+        # The same two tools meet in the lists of many queries.
+        pairs = np.minimum(tools, others) * len(self.tools.words) + np.maximum(tools, others)
+        _, firsts, places = np.unique(pairs, return_index=True, return_inverse=True)
+        tools, others = tools[firsts], others[firsts]
         twins = self.weights.twins.probability(self.tools.twin_features(tools, others)) >= 0.5
         twins[twins] = ~self._are_minimal_pairs(tools[twins], others[twins])
-        return twins
+        return twins[places]
 
     def are_best_negatives(self, queries: Numbers, tools: Numbers, positives: Numbers) -> Mask:
         """Whether each is a minimal pair of the positive, and not a synonym that its query uses."""

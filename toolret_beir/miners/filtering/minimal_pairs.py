@@ -4,6 +4,8 @@ They are the best negatives, and by every measure of similarity they look like r
 tool's documentation and changes a word of its name means another tool, while a rewording changes the whole text.
 """
 
+from itertools import permutations, product
+
 from toolret_beir.miners.filtering.words import PADDING, ToolWords, Words, words_of
 
 # Shares of word pairs in common. Turning a phrase round breaks more of them than changing a word does.
@@ -28,6 +30,9 @@ _OPPOSITES = frozenset(
         "start/stop",
         "open/close",
         "add/remove",
+        "create/delete",
+        "read/write",
+        "allow/block",
         "buy/sell",
         "push/pull",
         "import/export",
@@ -38,21 +43,23 @@ _OPPOSITES = frozenset(
         "followers/following",
     ]
 )
+_OPPOSED_WORDS = frozenset(words for pair in _OPPOSITES if min(map(len, pair)) > 2 for words in permutations(pair))
+"""The shortest, such as `to` and `from`, are opposites only in names that are otherwise the same."""
 _CONNECTORS = frozenset(("to", "2", "in", "per", "zu", "nach", "转", "到"))
 
 
 def is_minimal_pair(one: ToolWords, other: ToolWords) -> bool:
-    if _have_opposite_names(one, other) or _is_for_another_platform(one, other):
+    if _have_opposite_names(one, other) or _do_opposite_things(one, other) or _is_for_another_platform(one, other):
         return True
-    shared = _shared_phrasing(one, other)
-    if shared >= _TEMPLATE_WITH_A_REVERSAL and _is_reversed(one, other):
+    if _is_reversed(one, other) and _shared_phrasing(one, other) >= _TEMPLATE_WITH_A_REVERSAL:
         return True
     # Another style is another author's, and under one description two names are more likely to be aliases.
     if one.name_style != other.name_style or (one.description and one.description == other.description):
         return False
-    if not one.described_parameters.isdisjoint(other.described_parameters):
+    if not one.described_parameters.isdisjoint(other.described_parameters):  # The very same words show one author.
         return _has_own_word(one, other) or _has_own_word(other, one)
-    return shared >= _TEMPLATE_WITH_A_CHANGE and _has_own_word(one, other) and _has_own_word(other, one)
+    both_differ = _has_own_word(one, other) and _has_own_word(other, one)
+    return both_differ and _shared_phrasing(one, other) >= _TEMPLATE_WITH_A_CHANGE
 
 
 def asks_for(query: Words, tool: ToolWords, other: ToolWords) -> bool:
@@ -77,6 +84,14 @@ def _have_opposite_names(one: ToolWords, other: ToolWords) -> bool:
     return {short, long} in _OPPOSITES or (bool(short) and long.endswith(short) and long[: -len(short)] in _NEGATIONS)
 
 
+def _do_opposite_things(one: ToolWords, other: ToolWords) -> bool:
+    """As `Add Item To Cart` and `cart.lines.remove` do, whoever wrote them."""
+    return any(
+        opposite not in one.name + one.description and word not in other.name + other.description
+        for word, opposite in _OPPOSED_WORDS.intersection(product(one.name, other.name))
+    )
+
+
 def _is_for_another_platform(one: ToolWords, other: ToolWords) -> bool:
     if not (one.proper_nouns and other.proper_nouns) or len(one.description) != len(other.description):
         return False
@@ -96,6 +111,8 @@ def _has_own_word(tool: ToolWords, other: ToolWords) -> bool:
 
 
 def _is_reversed(one: ToolWords, other: ToolWords) -> bool:
+    if not (any(one.ends) and any(other.ends)):
+        return False
     (sources, targets), (other_sources, other_targets) = one.ends, other.ends
     opposed = len(sources & other_targets) + len(targets & other_sources)
     return opposed > len(sources & other_sources) + len(targets & other_targets)

@@ -19,6 +19,7 @@ PADDING = frozenset(
 )
 # These say nothing of a topic, but may be all that tells two names apart.
 _STOP_WORDS = PADDING | {"get", "to", "from", "in", "on", "by"}
+_DIRECTIONS = frozenset(("from", "to", "2"))
 _SYNONYMS = (
     "get fetch fetche retrieve obtain return provide give show display view list find lookup",
     "create make",
@@ -93,13 +94,15 @@ class ToolWords:
         """What the tool goes from, and what it goes to."""
         sources: set[str] = set()
         targets: set[str] = set()
-        for part in (self.name, self.description):
+        for part in (part for part in (self.name, self.description) if not _DIRECTIONS.isdisjoint(part)):
             words = [word for word in part if word not in PADDING]
             for at, word in enumerate(words):
+                if word not in _DIRECTIONS:
+                    continue
                 following = takewhile(stem_of, words[at + 1 : at + 1 + _WORDS_IN_AN_END])
                 if word == "from":
                     sources.update(following)
-                elif word in ("to", "2"):
+                else:
                     targets.update(following)
                     sources.update(takewhile(stem_of, reversed(words[max(0, at - _WORDS_IN_AN_END) : at])))
         return sources - targets, targets - sources

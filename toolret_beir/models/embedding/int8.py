@@ -15,7 +15,7 @@ from toolret_beir.models.embedding.preparation import Preparation, stored_prepar
 from toolret_beir.models.embedding.quantising import input_ranges, quantised
 from toolret_beir.models.embedding.vectors import Shard, Vectors
 
-_OUTCOME_FILE = "verdict-int8.json"
+_OUTCOME_FILE = "verdict-int8-v2.json"
 _TEXTS = Path(__file__).with_name("calibration.json")
 """Model-written queries and tools. Every third is kept for the check."""
 _LEAST_MEAN_COSINE = 0.99
@@ -43,10 +43,8 @@ def _quantise_and_check(folder: Path, floats: str) -> Preparation:
     expected = next(reference.embed(check))[1]
     graph = openvino.Core().read_model(folder / GRAPH)
     ranges = input_ranges(graph, reference.tokens(texts[1::3] + texts[2::3]))
-    # Without VNNI, pairs of products are added in 16 bits, and would overflow.
-    largest_weight = 127 if cpu_has_vnni() else 63
     for spare_widest in (False, True):
-        candidate = quantised(graph, ranges, largest_weight=largest_weight, spare_widest=spare_widest)
+        candidate = quantised(graph, ranges, has_vnni=cpu_has_vnni(), spare_widest=spare_widest)
         openvino.save_model(candidate, folder / INT8_GRAPH, compress_to_fp16=False)
         for rest in dict.fromkeys((floats, "fp32")):
             cosine = _mean_cosine(next(OpenVinoRuntime(folder, rest, int8=True).embed(check))[1], expected)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from toolret_beir.core.errors import ToolretError
-from toolret_beir.core.hardware import cpu_has_bf16, cpu_has_vnni, gpus
+from toolret_beir.core.hardware import cpu_flags, cpu_has_bf16, gpus
 from toolret_beir.core.progress import log
 from toolret_beir.models.embedding.int8 import prepare_int8
 from toolret_beir.models.embedding.openvino_runtime import OpenVinoRuntime
@@ -44,7 +44,7 @@ def _on_the_cpu(model: ModelFiles, request: RuntimeRequest) -> Runtime:
         _refuse_if_int8(model, precision, floats)
         log.warning("%s runs on plain sentence-transformers, which is slower: %s.", model.name, floats.obstacle)
         return plain
-    if precision == "int8" or (precision == "auto" and request.may_quantise and cpu_has_vnni()):
+    if precision == "int8" or (precision == "auto" and request.may_quantise and "avx2" in cpu_flags()):
         if (int8 := prepare_int8(folder, floats.precision)).precision:
             return OpenVinoRuntime(folder, int8.precision, int8=True)
         _refuse_if_int8(model, precision, int8)

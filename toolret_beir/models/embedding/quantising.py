@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from toolret_beir.models.embedding.int8_layers import Convolutions, Products
 from toolret_beir.models.embedding.openvino_runtime import import_openvino
 from toolret_beir.models.embedding.vectors import Vectors
 
@@ -42,12 +43,13 @@ def input_ranges(graph: Any, texts: Iterable[list[int]]) -> list[Range]:
     ]
 
 
-def quantised(graph: Any, ranges: list[Range], *, largest_weight: int, spare_widest: bool) -> Any:
+def quantised(graph: Any, ranges: list[Range], *, has_vnni: bool, spare_widest: bool) -> Any:
     """A copy in int8. The widest inputs, which follow the activation function, have the worst outliers."""
     graph, widest = graph.clone(), max(len(seen.low) for seen in ranges)
+    form = Products() if has_vnni else Convolutions()
     for layers, seen in zip(_linear_layers(graph), ranges, strict=True):
         if not spare_widest or len(seen.low) < widest:
-            _quantise(layers, seen, largest_weight)
+            _quantise(layers, seen, form)
     graph.validate_nodes_and_infer_types()
     return graph
 
@@ -64,24 +66,15 @@ def _linear_layers(graph: Any) -> list[list[Any]]:
     return list(groups.values())
 
 
-def _quantise(layers: list[Any], seen: Range, largest_weight: int) -> None:
-    ops = import_openvino().opset13
-
-    def constant(value: Any) -> Any:
-        return ops.constant(np.asarray(value, dtype=np.float32))
-
+def _quantise(layers: list[Any], seen: Range, form: Products | Convolutions) -> None:
     all_weights = [layer.input_value(1).get_node().data for layer in layers]
     step, zero = _input_grid(seen, np.abs(np.concatenate(all_weights)).max(0))
-    levels = ops.add(ops.multiply(layers[0].input_value(0), constant(1 / step)), constant(-zero / step))
-    inputs = ops.fake_quantize(levels, *map(constant, (0, 255, 0, 255)), 256)
+    inputs = form.levels(layers[0].input_value(0), step, zero)
     for layer, weights in zip(layers, all_weights, strict=True):
-        scale = np.maximum(np.abs(weights * step).max(1, keepdims=True), 1e-12) / largest_weight
+        scale = np.maximum(np.abs(weights * step).max(1, keepdims=True), 1e-12) / form.largest_weight
         rounded = np.round(weights * step / scale).astype(np.int8)
         bias = weights @ seen.mean - (rounded * scale) @ ((seen.mean - zero) / step)
-        product = ops.matmul(
-            inputs, ops.multiply(ops.convert(ops.constant(rounded), "f32"), constant(scale)), False, True
-        )
-        layer.output(0).replace(ops.add(product, constant(bias)).output(0))
+        form.replace(layer, inputs, rounded, scale, bias)
 
 
 def _input_grid(seen: Range, largest_weights: Vectors) -> tuple[Vectors, Vectors]:
