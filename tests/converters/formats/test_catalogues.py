@@ -281,3 +281,14 @@ def test_a_long_chain_of_references_is_followed_to_its_end(tmp_path):
     body = with_body({"properties": {f"p{n}": ref("S0") for n in range(3000)} | {"loop": ref("Loop")}})
     [tool] = convert_rows(tmp_path, [spec_of([body], schemas=schemas)]).tools.values()
     assert list(json.loads(tool["text"])["parameters"]["properties"].values()) == [{"type": "string"}] * 3000 + [{}]
+
+
+def test_a_bare_list_in_a_folder_of_its_own_takes_that_server(tmp_path):
+    for server in ("pantry", "cellar"):
+        (tmp_path / "servers" / server).mkdir(parents=True)
+        listed = [{"name": "count_stock", "description": "Counts what is left."}]
+        (tmp_path / "servers" / server / "tools.json").write_text(json.dumps(listed))
+    found = convert(tmp_path, tmp_path / "servers")
+    assert sorted(row["metadata"]["server"] for row in found.tools.values()) == ["cellar", "pantry"]
+    alone = convert(tmp_path / "alone", tmp_path / "servers" / "cellar" / "tools.json")
+    assert ["server" in row["metadata"] for row in alone.tools.values()] == [False]
