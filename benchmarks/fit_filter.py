@@ -19,11 +19,12 @@ from toolret_beir.converters.opening import open_dataset
 from toolret_beir.dataset.views import outline_of, render_tool
 from toolret_beir.miners.filtering.filter import LEAST_TWIN_SIMILARITY, FalseNegativeFilter
 from toolret_beir.miners.filtering.minimal_pairs import is_minimal_pair
-from toolret_beir.miners.filtering.weights import WEIGHTS, Logistic
+from toolret_beir.miners.filtering.weights import WEIGHTS
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.legibility import Illegible
 from toolret_beir.models.options import MULTILINGUAL_MODEL
 from toolret_beir.retrieval.dense import DenseRanker
+from toolret_beir.retrieval.logistic import Logistic
 
 MODELS = {MODEL: 1, MULTILINGUAL_MODEL: 0.35, "intfloat/e5-small-v2": 0.15}
 """Each embedder's weight in the fit."""

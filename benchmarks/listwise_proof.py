@@ -44,7 +44,9 @@ class Shuffling:
 
 
 def scored(name, **settings):
-    return evaluated(mix, options.work / "scores" / f"{out.name}-{name}.json", split="dev", top_k=20, **settings)
+    return evaluated(
+        mix, options.work / "scores" / f"{out.name}-{name}.json", split="dev", retriever="bm25", top_k=20, **settings
+    )
 
 
 if not out.exists():

@@ -31,13 +31,13 @@ def milliseconds(run):
     return median(map(once, requests))
 
 
-retriever, embedder = partial(tb.Retriever, tools, view="compact"), Embedder(MODEL)
+retriever, embedder = partial(tb.Retriever, tools), Embedder(MODEL)
 runs = {
     "embedding alone, by sentence-transformers": milliseconds(SentenceTransformer(MODEL).encode_query),
-    "embedding alone, by us": milliseconds(lambda text: embedder.embed_request(Query(id="", text=text), False)),
+    "embedding alone, by us": milliseconds(lambda text: embedder.embed_requests([Query(id="", text=text)])),
     "dense search": milliseconds(retriever(retriever=MODEL).search),
-    "hybrid search": milliseconds(retriever(retriever=MODEL, hybrid=True).search),
-    "BM25 search": milliseconds(retriever().search),
+    "hybrid search, the default": milliseconds(retriever().search),
+    "BM25 search": milliseconds(retriever(retriever="bm25").search),
 }
 peer = next(iter(runs.values()))
 print(f"{processor()}. {len(tools):,} tools.\n\n| Run | Median, ms | Times the first |\n|---|--:|--:|")

@@ -157,7 +157,7 @@ def inspect(
     set: str | None = None,
     samples: int = 3,
 ) -> InspectResult:
-    """Check any BEIR folder and describe it."""
+    """Check any BEIR folder, or a catalogue, and describe it."""
 
 def export(
     directory: str | PathLike[str],
@@ -188,7 +188,7 @@ def evaluate(
     run: str | PathLike[str] | None = None,
     save_run: str | PathLike[str] | None = None,
     view: str | None = None,
-    retriever: str | PathLike[str] = "bm25",
+    retriever: str | PathLike[str] | None = None,
     hybrid: bool = False,
     tokenizer: str | Callable[[str], Sequence[str]] | None = None,
     bm25_weight: float | None = None,
@@ -222,12 +222,13 @@ def instruct(
     directory: str | PathLike[str],
     *,
     model: str | PathLike[str],
+    out: str | PathLike[str] | None = None,
     for_tools: int | None = None,
     split: str | Sequence[str] = (),
     prompt: str | PathLike[str] | None = None,
     limit: int | None = None,
     dry_run: bool = False,
-    max_tokens: int = 200,
+    max_tokens: int | None = None,
     trust_remote_code: bool = False,
     cache_dir: str | PathLike[str] | None = None,
     endpoint: str | None = None,
@@ -266,11 +267,11 @@ def train(
 
 def search(
     tools: str | PathLike[str] | Iterable[Any],
-    request: str,
+    request: str | Sequence[str],
     *,
     revision: str | None = None,
     view: str | None = None,
-    retriever: str | PathLike[str] = "bm25",
+    retriever: str | PathLike[str] | None = None,
     hybrid: bool = False,
     tokenizer: str | Callable[[str], Sequence[str]] | None = None,
     bm25_weight: float | None = None,
@@ -293,9 +294,10 @@ def search(
     api_key_env: str = "OPENAI_API_KEY",
     concurrency: int = 8,
     limit: int = 10,
+    min_relevance: float = 0.015,
     instruction: str | None = None,
 ) -> SearchResult:
-    """Find the best tools for one request, ranked as `evaluate` ranks them. For many requests, use `Retriever`."""
+    """Find the best tools for one or several requests, as `evaluate` ranks them. To search often, use `Retriever`."""
 
 def cache(
     *,
@@ -314,7 +316,7 @@ class Retriever(_Retriever):
         *,
         revision: str | None = None,
         view: str | None = None,
-        retriever: str | PathLike[str] = "bm25",
+        retriever: str | PathLike[str] | None = None,
         hybrid: bool = False,
         tokenizer: str | Callable[[str], Sequence[str]] | None = None,
         bm25_weight: float | None = None,
@@ -336,4 +338,5 @@ class Retriever(_Retriever):
         endpoint: str | None = None,
         api_key_env: str = "OPENAI_API_KEY",
         concurrency: int = 8,
+        examples: Mapping[str, Sequence[str]] | None = None,
     ) -> None: ...

@@ -107,7 +107,7 @@ def test_results_go_to_standard_output_as_text_or_json(demo, monkeypatch, argume
         (["convert", SAMPLE, "--out", SAMPLE / "out"], 1, "Check the path"),
         (["mine-negatives", "missing"], 1, "toolret-beir convert"),
         (["export", "missing", "--format", "swift", "--out", "rows.csv"], 2, ".jsonl or .parquet"),
-        (["evaluate", "missing", "--hybrid"], 2, "--retriever"),
+        (["evaluate", "missing", "--retriever", "bm25", "--hybrid"], 2, "--retriever"),
         (["evaluate", "missing", "--run", "x", "--instruction"], 2, "only a --reranker"),
         (["compare", "missing.json"], 1, "evaluate --out"),
         (["build", "missing.toml"], 1, "no recipe"),

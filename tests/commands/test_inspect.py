@@ -5,6 +5,7 @@ import pytest
 import toolret_beir as tb
 from tests.helpers.browser import MARKUP, opened
 from tests.helpers.samples import Converted, apigen_row, cli, convert_rows, read_jsonl, tool, write_beir, write_jsonl
+from toolret_beir.dataset.compact import tool_description
 
 
 def test_each_fault_is_named_and_a_broken_folder_exits_1(tmp_path):
@@ -88,3 +89,25 @@ def test_qrels_that_beir_would_misread_are_errors(tmp_path, qrels):
     assert [finding.check for finding in tb.inspect(tmp_path).errors] == ["no_qrels"]
     (tmp_path / "qrels" / "test.tsv").write_text(qrels)
     assert [finding.check for finding in tb.inspect(tmp_path).errors] == ["unfit_for_beir"]
+
+
+def test_a_catalogue_alone_is_checked_for_what_makes_it_hard_to_search(tmp_path, built_demo):
+    others = [json.loads(row["text"]) for row in Converted(built_demo).tools.values()][:80]
+    listed = {
+        "harbour": [
+            {"name": "list_berths", "description": "Lists the berths of a harbour, with their sizes."},
+            {"name": "list_berths_2", "description": "Lists the berths of a harbour, with their sizes."},
+            {"name": "tides", "description": "查询港口的潮汐时间"},
+        ],
+        "marina": [{"name": "tides", "description": "Gives the times of high water."}],
+        "others": [{"name": f"job{n}", "description": tool_description(other)} for n, other in enumerate(others)],
+    }
+    (tmp_path / "servers").mkdir()
+    for server, tools in listed.items():
+        (tmp_path / "servers" / f"{server}.json").write_text(json.dumps({"result": {"tools": tools}}))
+    result = tb.inspect(tmp_path / "servers")
+    found = {finding.check: finding.examples for finding in result.warnings}
+    assert (result.ok, found["clashing_names"]) == (True, ["tides on harbour and marina"])
+    assert found["other_scripts"] == ["harbour / tides"]
+    assert {"harbour / list_berths", "harbour / list_berths_2"} in [set(p.split(" ~ ")) for p in found["alike_tools"]]
+    assert not {"clashing_names", "alike_tools"} & {finding.check for finding in tb.inspect(built_demo).warnings}

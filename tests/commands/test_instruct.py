@@ -142,3 +142,47 @@ def test_a_local_model_writes(folder, tmp_path, smollm):
     assert len(written) == result.written >= 1
     assert all(len(text.split()) > 3 for text in written)
     assert Converted(folder).manifest["model_written"] == {"instructions": {smollm: len(written)}}
+
+
+CATALOGUE = [
+    {"name": "book_berth", "description": "Reserves a berth in a harbour for a night."},
+    {"name": "free_berth", "description": "Gives up a berth in a harbour."},
+    {"name": "bake", "description": "Heats an oven."},
+]
+REPLY = """<think>Let me see.</think>Here are the requests:
+1. We reach Oban at dusk and have nowhere to tie up
+- "Any room for a 9 m yacht on Friday?"
+Reserve a berth in a harbour for a night
+Please call book_berth
+With 1: Move our Friday spot to Saturday
+With 7: Moor us and bake a loaf
+"""
+
+
+def test_one_command_writes_several_requests_a_call_from_a_catalogue(endpoint, tmp_path):
+    source, folder = write_jsonl(tmp_path / "tools.jsonl", CATALOGUE), tmp_path / "data"
+    options = {"out": folder, "concurrency": 1, "limit": 1, **endpoint.options}
+    assert (tb.instruct(source, dry_run=True, **options).planned, folder.exists()) == (4, False)
+    endpoint.script = [REPLY, "Is there space on the visitors' pontoon?\nWe need a mooring at Mallaig\nOne too many"]
+    result = tb.instruct(source, **options)
+    assert (result.written, result.combined, result.requests) == (4, 1, 2)
+    assert {text: sorted(names) for text, names in Converted(folder).answers.items()} == {
+        "We reach Oban at dusk and have nowhere to tie up": ["book_berth"],
+        "Any room for a 9 m yacht on Friday?": ["book_berth"],
+        "Move our Friday spot to Saturday": ["book_berth", "free_berth"],
+        "Is there space on the visitors' pontoon?": ["book_berth"],
+        "We need a mooring at Mallaig": ["book_berth"],
+    }
+    first, second = (request["messages"][-1]["content"] for _, request in endpoint.seen)
+    assert ("1. free berth." in first, "oven" in first, "Write 4." in first) == (True, False, True)
+    assert "Write 2, unlike these:\n- We reach Oban" in second
+    assert tb.instruct(source, dry_run=True, **options).wanted == 8
+    assert tb.instruct(source, **options | {"limit": None}).written == 8
+
+
+def test_a_prompt_for_one_request_at_a_time_gets_whole_replies(endpoint, tmp_path):
+    (tmp_path / "prompt.toml").write_text('user = "{{ tool }} {{ earlier }}"')
+    endpoint.script = ["Heat the oven", "Dinner is at six.\nGet it warm."]
+    source = write_jsonl(tmp_path / "tools.jsonl", CATALOGUE[2:])
+    tb.instruct(source, out=tmp_path / "data", for_tools=1, prompt=tmp_path / "prompt.toml", **endpoint.options)
+    assert list(Converted(tmp_path / "data").answers) == ["Dinner is at six. Get it warm."]

@@ -1,5 +1,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from pydantic import BaseModel
@@ -8,21 +9,21 @@ import toolret_beir as tb
 from tests.helpers.samples import MINILM, STOCKS, WEATHER, Converted, cli, write_beir
 
 SYSTEMS = {
-    "bm25": {},
+    "bm25": {"retriever": "bm25"},
     "dense": {"retriever": MINILM},
-    "hybrid": {"retriever": MINILM, "hybrid": True, "view": "compact"},
+    "hybrid": {},
 }
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_a_retriever_lists_what_evaluate_scored(built_demo, tmp_path, system):
-    tb.evaluate(built_demo, split="train", save_run=tmp_path / "run", **SYSTEMS[system])
+    tb.evaluate(built_demo, save_run=tmp_path / "run", **SYSTEMS[system])
     listed = {}
     for query, _, tool_id, _, score, _ in map(str.split, (tmp_path / "run").read_text().splitlines()):
         listed.setdefault(query, {})[tool_id] = float(score)
     queries = Converted(built_demo).queries
     with tb.Retriever(built_demo, **SYSTEMS[system]) as retriever, ThreadPoolExecutor(3) as threads:
-        found = threads.map(retriever.search, (queries[query]["text"] for query in listed))
+        found = threads.map(partial(retriever.search, min_relevance=0), (queries[query]["text"] for query in listed))
         for matches, scored in zip(found, listed.values(), strict=True):
             # Tools that tie to the sixth decimal may swap, since a batch rounds otherwise than one text.
             best = pytest.approx(list(scored.values())[:10], abs=3e-4)
@@ -32,7 +33,7 @@ def test_a_retriever_lists_what_evaluate_scored(built_demo, tmp_path, system):
 
 @pytest.mark.parametrize("fuse", [False, True])
 def test_a_reranked_search_gets_the_score_of_evaluate(built_demo, tiny_reranker, fuse):
-    options, demo = {"reranker": tiny_reranker, "top_k": 5, "fuse": fuse}, Converted(built_demo)
+    options, demo = {"retriever": "bm25", "reranker": tiny_reranker, "top_k": 5, "fuse": fuse}, Converted(built_demo)
     scored, retriever = tb.evaluate(built_demo, **options).per_query, tb.Retriever(built_demo, **options)
     for query, expected in zip(scored.ids, scored.scores["mrr@10"], strict=True):
         matches = enumerate(retriever.search(demo.queries[query]["text"]), 1)
@@ -65,14 +66,14 @@ def test_a_built_in_is_found_by_its_type_and_a_tools_code_is_not_its_text():
         func: object
 
     tools = [{"type": "web_search"}, ChainTool(name="get_quote", description="Gives a price.", func=lambda: None)]
-    retriever = tb.Retriever(tools, view="compact")
+    retriever = tb.Retriever(tools, retriever="bm25")
     assert [match.name for match in retriever.search("search the web")] == ["web_search"]
     [bare] = tb.Retriever([McpTool(name="get_quote", description="Gives a price.")]).search("price")
     assert [match.id for match in retriever.search("price")] == [bare.id]
 
 
 def test_geminis_built_in_is_found_by_its_key():
-    [match] = tb.Retriever([STOCKS, {"googleSearch": {}}], view="compact").search("search the web")
+    [match] = tb.Retriever([STOCKS, {"googleSearch": {}}], retriever="bm25").search("search the web")
     assert (match.tool, match.name) == ({"googleSearch": {}}, "googleSearch")
 
 
@@ -92,7 +93,7 @@ def test_a_list_of_files_is_not_taken_for_texts(tmp_path, spelled):
     ],
 )
 def test_a_tool_without_a_name_is_found_by_its_description(nameless):
-    [match] = tb.Retriever([STOCKS, nameless], view="compact").search("count digits")
+    [match] = tb.Retriever([STOCKS, nameless], retriever="bm25").search("count digits")
     assert (match.tool, match.name) == (nameless, "")
 
 
@@ -109,15 +110,14 @@ def test_scores_fall_all_the_way_down_a_list_that_is_reranked_in_part(built_demo
     assert (len(scores), scores) == (6, sorted(set(scores), reverse=True))
 
 
-def test_equal_definitions_are_each_returned():
+def test_of_equal_definitions_one_is_returned():
     tools = [WEATHER, dict(WEATHER), STOCKS]
-    assert {id(match.tool) for match in tb.Retriever(tools).search("forecast")} == set(map(id, tools[:2]))
+    assert [match.tool for match in tb.Retriever(tools, retriever="bm25").search("forecast")] == [WEATHER]
 
 
 @pytest.mark.parametrize(
     ("tools", "words", "message"),
     [
-        ([], "rain", "no tools"),
         ({"tools": [WEATHER]}, "rain", "Pass a list"),
         (McpTool(name="a", description="reply"), "rain", "Pass a list"),
         (json.dumps([WEATHER] * 9), "rain", "JSON text"),
@@ -126,12 +126,12 @@ def test_equal_definitions_are_each_returned():
         ([{"json_schema": 5}], "rain", "where an object belongs"),
         ([WEATHER, print], "rain", r"tools\[1\] cannot be read"),
         ([WEATHER], " ", "not an empty one"),
-        ([WEATHER], ["rain", "snow"], "one text"),
+        ([WEATHER], ["rain", 5], "must be a text"),
     ],
 )
 def test_wrong_input_is_named(tools, words, message):
     with pytest.raises(tb.ToolretError, match=message):
-        tb.Retriever(tools).search(words)
+        tb.Retriever(tools, retriever="bm25").search(words)
 
 
 def test_the_command_searches_a_catalogue_file(tmp_path):
@@ -143,5 +143,6 @@ def test_the_command_searches_a_catalogue_file(tmp_path):
     found = json.loads(cli("search", path, "Will it rain?", "--retriever", MINILM, "--limit", 1, "--json").stdout)
     assert [(match["tool"], match["server"]) for match in found["matches"]] == [(weather, "daily")]
     assert "daily / get_quote" in cli("search", path, "share price").stdout
-    assert "add --view compact" in cli("search", path, "quote").stdout
+    assert "No tool fits" in cli("search", path, "share price", "--min-relevance", 1).stdout
+    assert len(json.loads(cli("search", path, "share price", "rain", "--json").stdout)["matches"]) == 2
     assert "--limit" in cli("search", path, "share", "--top-k", 1).stderr

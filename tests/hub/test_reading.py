@@ -55,7 +55,7 @@ def test_an_mteb_repo_converts_and_evaluates(hub, tmp_path):
     }
     hub.add("them/task", files)
     assert convert(tmp_path, "hf://datasets/them/task").labels == {"NA": {"007": 1}}
-    assert tb.evaluate("them/task").metrics["ndcg@10"] == 1
+    assert tb.evaluate("them/task", retriever="bm25").metrics["ndcg@10"] == 1
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_a_cached_repo_converts_offline_with_its_licence(hub, calls, tmp_path, m
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     hub.requests.clear()
     assert snapshot(convert(tmp_path / "offline", "hf://datasets/me/calls").folder) == online
-    assert tb.evaluate("me/calls", split="test").queries == 1
+    assert tb.evaluate("me/calls", split="test", retriever="bm25").queries == 1
     assert (hub.requests, "as it was cached" in caplog.text) == ([], True)
     with pytest.raises(tb.ToolretError, match="Could not fetch me/other"):
         tb.convert("hf://datasets/me/other", tmp_path / "other")
@@ -147,13 +147,13 @@ def test_a_beir_repo_brings_the_labels_of_its_sibling(hub, tmp_path):
     hub.add("BeIR/sky-qrels", {"dev.tsv": b"query-id\tcorpus-id\tscore\nq\td\t2\n"})
     found = convert(tmp_path, "hf://datasets/BeIR/sky")
     assert (found.labels, found.result.splits, found.result.sources[0].name) == ({"q": {"d": 2}}, {"dev": 1}, "sky")
-    assert tb.evaluate("BeIR/sky").metrics["ndcg@10"] == 1
+    assert tb.evaluate("BeIR/sky", retriever="bm25").metrics["ndcg@10"] == 1
 
 
 def test_evaluating_a_pushed_repo_downloads_no_negatives(hub, built_demo):
     tb.push(built_demo, "me/tools")
     hub.requests.clear()
-    tb.evaluate("me/tools")
+    tb.evaluate("me/tools", retriever="bm25")
     assert [name for name in downloaded(hub) if not name.startswith("qrels/")] == [
         "corpus.jsonl",
         "manifest.json",

@@ -9,6 +9,7 @@ import toolret_beir as tb
 from tests.helpers.samples import E5, MINILM, ROOT, Converted, apigen_row, convert, convert_rows, tool
 from toolret_beir.converters.opening import open_dataset
 from toolret_beir.core.records import Tool
+from toolret_beir.dataset.compact import tool_description
 from toolret_beir.dataset.views import outline_of, render_tool
 from toolret_beir.miners.filtering.filter import FalseNegativeFilter
 from toolret_beir.miners.filtering.minimal_pairs import is_minimal_pair
@@ -97,6 +98,29 @@ def test_a_parameter_described_in_the_same_words_shows_a_sibling():
     extend = record("extend_rental", "Adds days to a booking that is under way, at the same daily rate.")
     assert is_minimal_pair(extend, record("insure_rental", "Buys cover against damage and theft."))
     assert not is_minimal_pair(extend, record("Prolong Rental", "Lengthens a hire."))
+
+
+def test_a_stock_parameter_does_not_make_a_longer_name_a_minimal_pair():
+    def record(name, description):
+        return words({"name": name, "description": description, "parameters": {"q": {"description": "Search query"}}})
+
+    plain = record("web_search", "Searches the web.")
+    assert not is_minimal_pair(plain, record("owl_web_search", "Finds pages on the web, newest first."))
+
+
+def test_an_alias_on_a_large_server_is_a_suspect(tmp_path, built_demo):
+    others = [json.loads(row["text"]) for row in Converted(built_demo).tools.values()]
+    listed = [{"name": f"job{n}", "description": tool_description(other)} for n, other in enumerate(others)]
+    listed += [
+        {"name": name, "description": "Gives a glacier's yearly retreat."} for name in ("get_retreat", "fetch_retreat")
+    ]
+    (tmp_path / "big.json").write_text(json.dumps({"result": {"tools": listed}}))
+    (tmp_path / "asked.csv").write_text("query,tool\nHow fast is the Aletsch shrinking?,get_retreat\n")
+    found = convert(tmp_path, tmp_path / "asked.csv", tools=tmp_path / "big.json", splits="train=1")
+    tb.mine_negatives(found.folder)
+    (row,) = found.negatives().values()
+    assert found.tools[row["suspects"][0]["corpus-id"]]["metadata"]["name"] == "fetch_retreat"
+    assert row["suspects"][0]["reason"] == "twin_of_positive"
 
 
 def test_opposite_verbs_make_a_minimal_pair_of_any_two_names():

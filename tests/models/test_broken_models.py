@@ -21,7 +21,9 @@ def copy_of(request, tmp_path):
 def test_a_model_without_its_vocabulary_is_refused(copy_of, tmp_path, kind, stage):
     ((model := copy_of(kind)) / "tokenizer.json").unlink()
     with pytest.raises(tb.ToolretError, match="vocabulary file is missing"):
-        tb.search([WEATHER, STOCKS], "the forecast", cache_dir=tmp_path / "cache", **{stage: model})
+        tb.search(
+            [WEATHER, STOCKS], "the forecast", cache_dir=tmp_path / "cache", **{"retriever": "bm25", stage: model}
+        )
     assert not list(tmp_path.glob("cache/*/*.shard"))
 
 

@@ -17,7 +17,7 @@ OTHER_SCRIPTS = [
     "कल दिल्ली का मौसम कैसा रहेगा",
     "พรุ่งนี้อากาศที่เชียงใหม่เป็นอย่างไร",
 ]
-ENGLISH = ["Book a café in São Paulo 🙂", "Solve for θ where sin θ is one half", "", "Rotate the kubeconfig — now…"]
+ENGLISH = ["Book a café in São Paulo 🙂", "Find α, β and γ", "", "Rotate the kubeconfig — now…"]
 CHINESE_TOOLS = {
     "get_tickets": "查询两个车站之间的火车余票和票价",
     "get_recipe": "根据菜名查询做法和所需食材",
@@ -44,7 +44,7 @@ def test_a_tokenizer_of_bytes_does_not_hide_it(tiny_chat_model):
 
 
 def test_escapes_in_json_do_not_hide_it():
-    escaped = Tool(id="", text=json.dumps(tool("get_tickets", OTHER_SCRIPTS[0])))
+    escaped = Tool(id="", text=json.dumps(tool("get_train_tickets", "查询火车余票", "first_station", "last_station")))
     assert Illegible.to(find_model(MINILM), [escaped], []).tools.tolist() == [True]
 
 
@@ -71,7 +71,7 @@ def chinese(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_multilingual_default_reads_them_all(chinese, multilingual, tmp_path):
+def test_the_multilingual_default_reads_them_all(chinese, multilingual, tmp_path, caplog):
     assert not any(illegible(multilingual, OTHER_SCRIPTS + ENGLISH))
     tb.mine_negatives(chinese, num_negatives=4)
     found = Converted(chinese)
@@ -79,8 +79,10 @@ def test_the_multilingual_default_reads_them_all(chinese, multilingual, tmp_path
     assert [(row["positives"][0]["rank"], row["suspects"]) for row in found.negatives().values()] == [(1, [])] * 2
     tb.train(chinese, tmp_path / "model", keep_best=False)
     assert find_model(tmp_path / "model").note.base_model.name == multilingual
+    caplog.clear()
+    caplog.set_level("INFO", "toolret_beir")
     sampled = convert_rows(tmp_path / "sampled", [apigen_row(text) for text in OTHER_SCRIPTS], sample=2)
-    assert sampled.manifest["settings"]["sample_model"] == multilingual
+    assert (len(sampled.queries), f"the model is {multilingual}" in caplog.text) == (2, True)
 
 
 def test_a_named_model_that_cannot_read_most_of_it_is_refused(chinese, tiny_reranker, tmp_path):

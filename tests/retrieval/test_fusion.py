@@ -1,7 +1,7 @@
 import pytest
 
 import toolret_beir as tb
-from tests.helpers.samples import MINILM, cli, write_beir
+from tests.helpers.samples import cli, write_beir
 from toolret_beir.retrieval.fusion import fuse, fuse_ranks
 from toolret_beir.retrieval.weights import choose_weight
 
@@ -60,15 +60,16 @@ def test_bm25_gets_more_weight_where_the_model_fails_on_dev(tiny_embedder, built
     assert tb.evaluate(built_demo, retriever=tiny_embedder, hybrid=True).settings["bm25_weight"] > 0.3
 
 
-def test_no_weight_for_bm25_is_the_dense_order(built_demo):
-    dense = tb.evaluate(built_demo, retriever=MINILM)
-    assert tb.evaluate(built_demo, retriever=MINILM, hybrid=True, bm25_weight=0).metrics == dense.metrics
+def test_the_weight_of_bm25_decides_between_words_and_meaning():
+    tools = ["Gives the forecast of showers and storms.", "Sells an umbrella stand, a hat stand or a coat hook."]
+    first = [tb.search(tools, "Will it rain on my stand?", bm25_weight=weight).matches[0].tool for weight in (0, 1)]
+    assert first == tools
 
 
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--bm25-weight 0.3", "needs --hybrid"),
+        ("--retriever m --bm25-weight 0.3", "needs --hybrid"),
         ("--retriever m --hybrid --bm25-weight 30", "from 0 to 1"),
         ("--retriever m --hybrid --bm25-weight nan", "--bm25-weight"),
         ("--reranker m --reranker-weight 0.3", "needs --fuse"),

@@ -63,7 +63,7 @@ def test_an_english_query_scores_as_with_bm25s_whatever_else_is_there():
 
 
 def test_queries_that_share_no_word_with_the_tools_get_a_warning(caplog):
-    LexicalRanker(LexicalIndex(["Forecasts rain"]), ["rain", "明天"])
+    LexicalRanker(LexicalIndex(["Forecasts rain"]), ["rain", "明天"]).warn_if_few_match()
     assert "share no word" not in caplog.text
-    LexicalRanker(LexicalIndex(["Forecasts rain"]), ["rain", "明天", "下雨"])
+    LexicalRanker(LexicalIndex(["Forecasts rain"]), ["rain", "明天", "下雨"]).warn_if_few_match()
     assert "2 of 3 queries share no word" in caplog.text

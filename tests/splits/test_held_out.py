@@ -148,11 +148,11 @@ def test_a_stored_split_with_both_kinds_is_scored_on_the_real_ones(tmp_path):
 def test_a_score_on_few_queries_comes_with_its_interval(tmp_path, count, is_few):
     folder = convert_rows(tmp_path, map(apigen_row, sentences(count)), splits="test=1").folder
     said = [
-        cli("evaluate", folder, "--out", tmp_path / "result.json").stdout,
+        cli("evaluate", folder, "--retriever", "bm25", "--out", tmp_path / "result.json").stdout,
         cli("compare", tmp_path / "result.json").stdout,
     ]
     assert ["Only 3 queries were scored" in text and "from 0 to 56" in text for text in said] == [is_few] * 2
-    assert tb.evaluate(folder).intervals["ndcg@10"] == interval(0, count)
+    assert tb.evaluate(folder, retriever="bm25").intervals["ndcg@10"] == interval(0, count)
 
 
 def test_the_interval_is_wilsons():

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from toolret_beir.converters.formats.definitions import cleaned
+from toolret_beir.converters.formats.conversation import first_text
+from toolret_beir.converters.formats.definitions import callable_name, cleaned, split_server
 from toolret_beir.converters.formats.logs.offers import GROUP_KEYS, definitions_in
 from toolret_beir.converters.formats.rows import Skip
 from toolret_beir.converters.formats.source_tools import new_tool
@@ -17,24 +18,40 @@ from toolret_beir.core.records import Tool
 
 def read_definitions(definitions: Iterable[Any]) -> Iterator[tuple[Tool, Any]]:
     """Each definition as a tool, and as it was given. One that repeats another gets an id of its own."""
-    if isinstance(definitions, Mapping) or _is_pydantic(definitions) or not isinstance(definitions, Iterable):
-        kind = type(definitions).__name__
-        raise UsageError(f"`tools` is a {kind}. Pass a list of definitions, such as the `tools` of an MCP reply.")
     taken: set[str] = set()
-    for place, definition in enumerate(definitions):
+    for place, (server, where, definition) in enumerate(_listed(definitions)):
         if _is_file(definition):
             raise UsageError(
-                f"tools[{place}] is a file, {definition}. Pass it alone, or `convert` several and pass their folder."
+                f"{where} is a file, {definition}. Pass it alone, or `convert` several and pass their folder."
             )
         try:
-            tool = new_tool(_record(definition))
+            tool = new_tool(record := _record(definition))
         except (Skip, TypeError, ValueError, RecursionError) as error:
             remedy = "Give each tool as a mapping with its name and description, or as text."
-            raise ToolretError(f"tools[{place}] cannot be read: {error}. {remedy}") from None
+            raise ToolretError(f"{where} cannot be read: {error}. {remedy}") from None
+        own_server = first_text(record, ("server", "server_name")) if isinstance(record, dict) else ""
+        if server := server or own_server or split_server(callable_name(record))[0]:
+            tool.metadata["server"] = server
         if tool.id in taken:
             tool.id += f"-{place}"
         taken.add(tool.id)
         yield tool, definition
+
+
+def _listed(definitions: Any) -> Iterator[tuple[str, str, Any]]:
+    """Each definition's server if they are given by server, its place for a message, and itself."""
+    if (
+        isinstance(definitions, Mapping)
+        and "tools" not in definitions
+        and all(isinstance(own, list | tuple) for own in definitions.values())
+    ):
+        for server, own in definitions.items():
+            yield from ((str(server), f"tools[{server!r}][{place}]", item) for place, item in enumerate(own))
+    elif isinstance(definitions, Mapping | str) or _is_pydantic(definitions) or not isinstance(definitions, Iterable):
+        kind = type(definitions).__name__
+        raise UsageError(f"`tools` is a {kind}. Pass a list of definitions, such as the `tools` of an MCP reply.")
+    else:
+        yield from (("", f"tools[{place}]", item) for place, item in enumerate(definitions))
 
 
 def _record(definition: Any) -> Any:

@@ -8,7 +8,7 @@ from toolret_beir.core.errors import ToolretError, check_choice
 from toolret_beir.core.literals import encodable, structure_of
 from toolret_beir.core.options import Flag
 from toolret_beir.core.records import Tool
-from toolret_beir.dataset.compact import NEWEST, VERSIONS, Outline, tool_name, tool_outline
+from toolret_beir.dataset.compact import NEWEST, VERSIONS, Outline, tool_name, tool_outline, unwrap_function
 
 _COMPACT = {"compact": NEWEST} | {f"compact-v{version}": version for version in VERSIONS}
 VIEWS = ("raw", "repr", "compact")
@@ -74,6 +74,13 @@ def name_of_tool(tool: Tool) -> str:
         return str(name)
     record = structure_of(tool.text)
     return tool_name(record) if isinstance(record, dict) else ""
+
+
+def callable_name_of(tool: Tool) -> str:
+    """The name that an agent calls it by, or nothing if its record has none."""
+    record = structure_of(tool.text)
+    name = unwrap_function(record).get("name") if isinstance(record, dict) else None
+    return name if isinstance(name, str) else ""
 
 
 def view_record(view: str) -> RecordedView:

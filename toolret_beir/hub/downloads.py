@@ -17,7 +17,11 @@ from toolret_beir.hub.failures import WITHOUT_XET, cause_of
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "*.onnx", "*.h5", "*.ot", "*.msgpack", "*.gguf", "*.tflite"]
 _LEFT_FROM_TRAINING = ["runs/*", "checkpoint-*/*", "original/*", "optimizer.pt", "scheduler.pt", "rng_state*.pth"]
 _UNNEEDED = [*_OTHER_RUNTIMES, *_LEFT_FROM_TRAINING, "*.png", "*.jpg", "*.jpeg", "*.gif", "*.webp", "*.pdf"]
-_NEEDED = (("config*.json",), ("*.safetensors", "*.bin"), ("tokenizer.*", "vocab.*", "*.model"))
+_NEEDED = (
+    ("config*.json",),
+    ("*.safetensors", "pytorch_model*.bin"),
+    ("tokenizer.*", "vocab.*", "*.model", "*.tiktoken"),
+)
 
 
 class _BarForBytes(tqdm):

@@ -14,8 +14,8 @@ WITHOUT_XET = "if a proxy or a firewall is in the way, set HF_HUB_DISABLE_XET=1"
 
 def cause_of(error: BaseException) -> str:
     """The status and the Hub's own words, or else the client's. Never the token."""
-    if isinstance(error, json.JSONDecodeError):
-        return f"the reply was not the Hub's: {clipped(' '.join(error.doc.split()), 100)!r}"
     status, said = status_of(error), getattr(http_cause(error), "server_message", None)
     cause = first_line(error) if status is None else f"HTTP {status}: {said}" if said else f"HTTP {status}"
+    if isinstance(error, json.JSONDecodeError):
+        cause = f"the reply was not the Hub's: {error.doc}"
     return clipped(" ".join(cause.replace(get_token() or "\0", "...").split()), 400)

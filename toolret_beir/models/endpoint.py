@@ -45,7 +45,7 @@ def _url(options: EndpointOptions, route: str) -> Any:
 
 class _Outcome(msgspec.Struct):
     error: Any = None
-    choices: list["_Outcome"] = []
+    choices: "list[_Outcome] | None" = None
 
 
 def _true_status(status: int, body: bytes) -> int:
@@ -54,7 +54,7 @@ def _true_status(status: int, body: bytes) -> int:
         outcome = msgspec.json.decode(body, type=_Outcome)
     except (ValueError, RecursionError):
         return status
-    error = next(filter(None, (part.error for part in (outcome, *outcome.choices))), None)
+    error = next(filter(None, (part.error for part in (outcome, *(outcome.choices or ())))), None)
     if status != 200 or error is None:
         return status
     code = error.get("code") if isinstance(error, dict) else None

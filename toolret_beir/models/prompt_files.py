@@ -47,6 +47,14 @@ class PromptFile:
                 f"start from a copy of {packaged}."
             ) from None
 
+    def uses(self, variable: str) -> bool:
+        from jinja2.meta import find_undeclared_variables
+
+        parse = self._user.environment.parse
+        return any(
+            variable in find_undeclared_variables(parse(t)) for t in (self.prompt.system or "", self.prompt.user)
+        )
+
     def record(self) -> Any:
         return msgspec.to_builtins(self.prompt)
 

@@ -30,6 +30,13 @@ class Reply:
         return normal_text(encodable(_REASONING.sub("", self.text)))
 
     @property
+    def lines(self) -> list[str]:
+        """Those that follow any reasoning, and that were written to their end."""
+        text = encodable(_REASONING.sub("", self.text))
+        lines = [] if "<think>" in text else text.split("\n")[: -1 if self.cut_off else None]
+        return list(filter(None, map(normal_text, lines)))
+
+    @property
     def is_empty(self) -> bool:
         """Whether it holds nothing, or only reasoning."""
         return not self.answer or "<think>" in self.answer

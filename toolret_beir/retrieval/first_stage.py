@@ -1,95 +1,125 @@
-"""BM25, a dense model, or their fusion, over one corpus."""
+"""What ranks a whole corpus; and the simplest such things, BM25 or a dense model alone."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 from msgspec import structs
 
 from toolret_beir.core.progress import counting, track
-from toolret_beir.core.records import Qrels, Query
-from toolret_beir.dataset.contents import Dataset
-from toolret_beir.dataset.views import render_tool
+from toolret_beir.core.records import Query, Tool
+from toolret_beir.dataset.views import outline_of, render_tool
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.embedding.vectors import Vectors
-from toolret_beir.models.files import choose_view
 from toolret_beir.retrieval.dense import DenseRanker
-from toolret_beir.retrieval.fusion import FUSION_DEPTH, Scored, fuse_heads
 from toolret_beir.retrieval.lexical import LexicalIndex, LexicalRanker
-from toolret_beir.retrieval.ranking import Ranker, top_tools
+from toolret_beir.retrieval.ranking import Numbers, Ranker, Scores, top_tools
 from toolret_beir.retrieval.runs import Found, Run, RunSettings
 from toolret_beir.retrieval.tokenizers import Tokenizer, tokenizer_name
-from toolret_beir.retrieval.weights import choose_weight
+from toolret_beir.retrieval.wording import with_hidden_words, with_split_identifiers
 
-USUAL_BM25_WEIGHT = 0.3
+Examples = Mapping[str, Sequence[str]]
+"""Requests that a tool is right for, by its id."""
 
 _QUERIES_PER_BATCH = 1024
 
 
-class FirstStage:
-    def __init__(
-        self, dataset: Dataset, embedder: Embedder | None, tokenizer: Tokenizer | None, view: str | None
-    ) -> None:
-        """It searches with the embedder, with BM25 over the tokenizer's words, or with both."""
-        self.view = choose_view(view, embedder.model if embedder else None, "raw")
-        self._tool_ids = sorted(dataset.tools, reverse=True)  # The order in which `Run` breaks ties.
-        texts = [render_tool(dataset.tools[tool_id], self.view) for tool_id in self._tool_ids]
-        self._embedder, self._vectors = embedder, embedder.embed_tools(texts) if embedder else None
-        self._index = LexicalIndex(texts, tokenizer) if tokenizer else None
-        self.is_hybrid = bool(embedder and tokenizer)
-        self.weight = USUAL_BM25_WEIGHT
-        """BM25's share of a hybrid score."""
+@dataclass
+class Retrieved:
+    found: Found
+    relevance: dict[str, float] = field(default_factory=dict)
+    """Of the same tools, if the first stage can tell."""
 
-    def settings(self) -> RunSettings:
-        names = [self._embedder.model.name] if self._embedder else []
-        settings = RunSettings(" + ".join(names + ["bm25"] * bool(self._index)), self.view)
-        if embedder := self._embedder:
-            settings.model = structs.asdict(embedder.record()) | {"max_length": embedder.max_length}
-        if self._index:
-            settings.tokenizer = tokenizer_name(self._index.tokenizer)
-        if self.is_hybrid:
-            settings.fusion, settings.bm25_weight = "score", self.weight
-        return settings
+
+class ToolTexts:
+    """The tools as a view shows them, in the order in which `Run` breaks ties."""
+
+    def __init__(self, tools: Mapping[str, Tool], view: str) -> None:
+        self.view, self.ids = view, sorted(tools, reverse=True)
+        self.tools = [tools[tool_id] for tool_id in self.ids]
+        self.outlines = list(map(outline_of, self.tools))
+        self.texts = [render_tool(tool, view, outline) for tool, outline in zip(self.tools, self.outlines, strict=True)]
+        self.is_compact = view.startswith("compact")
+
+    def for_bm25(self) -> list[str]:
+        return list(map(with_hidden_words, self.texts, self.tools, self.outlines)) if self.is_compact else self.texts
+
+    def request_for_bm25(self, text: str) -> str:
+        """The compact view has split the names that a request may quote."""
+        return with_split_identifiers(text) if self.is_compact else text
+
+    def named(self, tools: Numbers, scores: Scores) -> dict[str, float]:
+        return {self.ids[tool]: score for tool, score in zip(tools.tolist(), scores.tolist(), strict=True)}
+
+
+class FirstStage(ABC):
+    tools: ToolTexts
+
+    @abstractmethod
+    def settings(self) -> RunSettings: ...
+
+    @abstractmethod
+    def over(self, tools: Mapping[str, Tool], examples: Examples) -> Self:
+        """The same stage for other tools. Only new texts are embedded."""
+
+    @abstractmethod
+    def retrieve(self, queries: Sequence[Query], depth: int, instruction: bool, *, cached: bool) -> Iterator[Retrieved]:
+        """Unless `cached`, the queries' vectors are neither looked up nor stored."""
 
     def run(self, queries: Sequence[Query], depth: int, instruction: bool) -> Run:
-        lists = self._lists(self._rankers(queries, instruction), len(queries), depth)
         run = Run({}, structs.replace(self.settings(), instruction=instruction, depth=depth))
+        lists = self.retrieve(queries, depth, instruction, cached=True)
         with track("Searching", len(queries)) as advance:
-            for query, by_ranker in zip(queries, counting(lists, advance), strict=True):
-                run.scores[query.id] = self._best(by_ranker, depth, self.weight)
+            for query, retrieved in zip(queries, counting(lists, advance), strict=True):
+                run.scores[query.id] = retrieved.found
         return run
 
-    def search(self, query: Query, depth: int, instruction: bool) -> Found:
-        """What `run` finds for one query, with no cache and no progress bar."""
-        vectors = self._embedder.embed_request(query, instruction) if self._embedder else None
-        [by_ranker] = self._lists(self._rankers([query], instruction, vectors), 1, depth)
-        return self._best(by_ranker, depth, self.weight)
 
-    def best_weight(self, queries: Sequence[Query], qrels: Qrels, instruction: bool) -> float:
-        lists = list(self._lists(self._rankers(queries, instruction), len(queries), FUSION_DEPTH))
+class LexicalStage(FirstStage):
+    def __init__(self, tools: ToolTexts, tokenizer: Tokenizer) -> None:
+        self.tools, self._index = tools, LexicalIndex(tools.for_bm25(), tokenizer)
 
-        def orders_at(weight: float) -> dict[str, Found]:
-            return {query.id: self._best(both, 10, weight) for query, both in zip(queries, lists, strict=True)}
+    def settings(self) -> RunSettings:
+        return RunSettings("bm25", self.tools.view, tokenizer=tokenizer_name(self._index.tokenizer))
 
-        return choose_weight(orders_at, qrels, USUAL_BM25_WEIGHT)
+    def over(self, tools: Mapping[str, Tool], examples: Examples) -> Self:
+        return type(self)(ToolTexts(tools, self.tools.view), self._index.tokenizer)
 
-    def _rankers(self, queries: Sequence[Query], instruction: bool, vectors: Vectors | None = None) -> list[Ranker]:
-        rankers: list[Ranker] = []
-        if self._embedder and self._vectors is not None:
-            vectors = self._embedder.embed_queries(queries, instruction) if vectors is None else vectors
-            rankers.append(DenseRanker(self._vectors, vectors))
-        if self._index:
-            rankers.append(LexicalRanker(self._index, [query.model_input(instruction) for query in queries]))
-        return rankers
+    def retrieve(self, queries: Sequence[Query], depth: int, instruction: bool, *, cached: bool) -> Iterator[Retrieved]:
+        texts = [self.tools.request_for_bm25(query.model_input(instruction)) for query in queries]
+        ranker = LexicalRanker(self._index, texts)
+        ranker.warn_if_few_match()
+        return _top_of_each(ranker, self.tools, len(queries), depth)
 
-    def _lists(self, rankers: list[Ranker], queries: int, depth: int) -> Iterator[list[Scored]]:
-        """For each query, what each ranker finds."""
-        reach = max(depth, FUSION_DEPTH) if self.is_hybrid else depth
-        for start in range(0, queries, _QUERIES_PER_BATCH):
-            numbers = np.arange(start, min(start + _QUERIES_PER_BATCH, queries))
-            for rankings in zip(*(top_tools(ranker, numbers, reach) for ranker in rankers), strict=True):
-                yield [dict(zip(found.tools.tolist(), found.scores.tolist(), strict=True)) for found in rankings]
 
-    def _best(self, by_ranker: list[Scored], depth: int, weight: float) -> Found:
-        scored = fuse_heads(by_ranker[0], by_ranker[1], weight) if self.is_hybrid else by_ranker[0]
-        return {self._tool_ids[tool]: score for tool, score in islice(scored.items(), depth)}
+class DenseStage(FirstStage):
+    def __init__(self, tools: ToolTexts, embedder: Embedder) -> None:
+        self.tools, self._embedder, self._vectors = tools, embedder, embedder.embed_tools(tools.texts)
+
+    def settings(self) -> RunSettings:
+        return dense_settings(self._embedder, self.tools.view)
+
+    def over(self, tools: Mapping[str, Tool], examples: Examples) -> Self:
+        return type(self)(ToolTexts(tools, self.tools.view), self._embedder)
+
+    def retrieve(self, queries: Sequence[Query], depth: int, instruction: bool, *, cached: bool) -> Iterator[Retrieved]:
+        ranker = DenseRanker(self._vectors, query_vectors(self._embedder, queries, instruction, cached=cached))
+        return _top_of_each(ranker, self.tools, len(queries), depth)
+
+
+def dense_settings(embedder: Embedder, view: str) -> RunSettings:
+    return RunSettings(
+        embedder.model.name, view, structs.asdict(embedder.record()) | {"max_length": embedder.max_length}
+    )
+
+
+def query_vectors(embedder: Embedder, queries: Sequence[Query], instruction: bool, *, cached: bool) -> Vectors:
+    return (embedder.embed_queries if cached else embedder.embed_requests)(queries, instruction)
+
+
+def _top_of_each(ranker: Ranker, tools: ToolTexts, queries: int, depth: int) -> Iterator[Retrieved]:
+    for start in range(0, queries, _QUERIES_PER_BATCH):
+        for ranking in top_tools(ranker, np.arange(start, min(start + _QUERIES_PER_BATCH, queries)), depth):
+            yield Retrieved(tools.named(ranking.tools, ranking.scores))

@@ -1,7 +1,6 @@
 """Making one ranking of two, by reciprocal rank or by standard score."""
 
 from collections.abc import Iterable, Sequence
-from itertools import islice
 
 import numpy as np
 
@@ -21,12 +20,6 @@ def fuse(first: Scored, second: Scored, weight: float) -> Scored:
     items = list(first | second)
     mixed = (1 - weight) * _standard(first, items, len(first)) + weight * _standard(second, items, len(first))
     return best_first(dict(zip(items, mixed.round(6).tolist(), strict=True)))
-
-
-def fuse_heads(dense: Scored, lexical: Scored, weight: float) -> Scored:
-    """Only the first hundred of each are fused, and the rest follow in dense order, so depth changes no score."""
-    head = fuse(dict(islice(dense.items(), FUSION_DEPTH)), dict(islice(lexical.items(), FUSION_DEPTH)), weight)
-    return followed_by(head, (tool for tool in dense if tool not in head))
 
 
 def followed_by(head: Scored, tail: Iterable[int]) -> Scored:

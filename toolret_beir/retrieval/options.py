@@ -24,33 +24,40 @@ def _check_weight(flag: str, weight: float | None, switch: str, is_on: bool) -> 
 class FirstStageOptions(Options):
     TITLE = "The first stage"
 
-    retriever: Annotated[StrPath, Flag("bm25, or a sentence-transformers model.", "MODEL")] = "bm25"
-    hybrid: Annotated[bool, Flag("Fuse the model's scores with BM25's.")] = False
+    retriever: Annotated[
+        StrPath | None,
+        Flag("Rank by this alone: bm25, or a sentence-transformers model. Default: the hybrid of both.", "MODEL"),
+    ] = None
+    hybrid: Annotated[bool, Flag("Put the --retriever model in the hybrid, in place of the default one.")] = False
     tokenizer: Annotated[
         Tokenizer | None,
         Flag(
-            "How BM25 splits words. Unless you choose, it stems them only when it is fused with a dense model.",
+            "How BM25 splits words. Unless you choose, it stems them, except alone on raw records.",
             choices=TOKENIZERS,
             in_python="Or any function from text to words.",
         ),
     ] = None
     bm25_weight: Annotated[
-        float | None, Flag("BM25's share of a hybrid score. Default: the best on dev, or 0.3.", "SHARE")
+        float | None, Flag("BM25's share of a hybrid score. Default: the best on dev, or the usual.", "SHARE")
     ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_weight("--bm25-weight", self.bm25_weight, "--hybrid", self.hybrid)
+        _check_weight("--bm25-weight", self.bm25_weight, "--hybrid", self.is_hybrid)
         if self.hybrid and not self.is_dense:
-            raise UsageError("--hybrid fuses BM25 with a dense model. Name one with --retriever.")
+            raise UsageError("--hybrid fuses BM25 with a dense model. Name one with --retriever, or leave that out.")
         if self.tokenizer is not None:
             require_tokenizer(self.tokenizer)
-        if self.tokenizer not in (None, "default") and self.is_dense and not self.hybrid:
+        if self.tokenizer not in (None, "default") and self.is_dense and not self.is_hybrid:
             raise UsageError("--tokenizer is for BM25. Add --hybrid, or leave it out.")
 
     @property
     def is_dense(self) -> bool:
         return self.retriever != "bm25"
+
+    @property
+    def is_hybrid(self) -> bool:
+        return self.hybrid or self.retriever is None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,12 +93,12 @@ class RerankOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class PipelineOptions(Options):
-    view: Annotated[str | None, view_flag("How tools are read. Default: each model's own, or raw.")] = None
+    view: Annotated[str | None, view_flag("How tools are read. Default: each model's own, or compact.")] = None
     first: FirstStageOptions = FirstStageOptions()
     second: RerankOptions = RerankOptions()
     running: ModelOptions = ModelOptions()
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.running.server.endpoint and not self.first.is_dense:
+        if self.running.server.endpoint and self.first.retriever in (None, "bm25"):
             raise UsageError("--endpoint embeds with a dense model. Name the server's with --retriever.")

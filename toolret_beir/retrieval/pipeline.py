@@ -2,9 +2,8 @@
 
 import os
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
-from itertools import islice
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
@@ -13,20 +12,20 @@ from toolret_beir.core.progress import log
 from toolret_beir.core.records import Qrels, Query, positives, seeded_sample
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.contents import Dataset
-from toolret_beir.models.embedding.choosing import find_embedder
+from toolret_beir.models.embedding.choosing import choose_embedder
 from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.models.embedding.prompts import require_known_prompts
 from toolret_beir.models.files import ModelFiles, choose_view, find_model
 from toolret_beir.models.legibility import Illegible
 from toolret_beir.models.lengths import length_to_set, own_length
 from toolret_beir.models.options import MULTILINGUAL_RERANKER
-from toolret_beir.retrieval.first_stage import FirstStage
+from toolret_beir.retrieval.first_stage import DenseStage, Examples, FirstStage, LexicalStage, Retrieved, ToolTexts
+from toolret_beir.retrieval.hybrid import HybridStage
 from toolret_beir.retrieval.options import PipelineOptions
 from toolret_beir.retrieval.protocols import AppliedProtocol
 from toolret_beir.retrieval.rerankers import Reranker
 from toolret_beir.retrieval.rerankers.first import FirstReranker, listwise_note, listwise_prompt
 from toolret_beir.retrieval.rerankers.pointwise import pointwise_reranker
-from toolret_beir.retrieval.runs import Found
 from toolret_beir.retrieval.second_stage import RerankerSettings, SecondStage
 
 _DEV_QUERIES = 200
@@ -37,13 +36,18 @@ class Pipeline:
     first: FirstStage
     second: SecondStage | None
 
-    def search(self, query: Query, limit: int) -> Found:
-        """The best tools for one request, with its instruction if it has one."""
-        instruction = bool(query.instruction)
-        found = self.first.search(query, max(limit, self.second.top_k if self.second else 0), instruction)
+    def search(self, query: Query, limit: int) -> Retrieved:
+        """At least the best `limit` tools for one request, with its instruction if it has one."""
+        instruction, depth = bool(query.instruction), max(limit, self.second.top_k if self.second else 0)
+        [retrieved] = self.first.retrieve([query], depth, instruction, cached=False)
         if self.second:
-            found = self.second.rerank(query.model_input(instruction), found)
-        return dict(islice(found.items(), limit))
+            retrieved.found = self.second.rerank(query.model_input(instruction), retrieved.found)
+        return retrieved
+
+    def over(self, dataset: Dataset, examples: Examples) -> "Pipeline":
+        """The same models and weights, for other tools."""
+        second = self.second and replace(self.second, tool_text=dataset.renderer(self.second.described.view))
+        return Pipeline(self.first.over(dataset.tools, examples), second)
 
     def settings(self) -> dict[str, Any]:
         settings: dict[str, Any] = msgspec.to_builtins(self.first.settings())
@@ -60,7 +64,10 @@ class PipelinePlan:
         self.protocol = AppliedProtocol(protocol, options)
         named, trusted = options.second.reranker, options.running.trust_remote_code
         self.reranker = find_model(named, trusted) if isinstance(named, str | os.PathLike) else named
-        self.embedder = find_embedder(options.first.retriever, options.running) if options.first.is_dense else None
+        self.embedder = None
+        if options.first.is_dense:
+            texts = list(dataset.tools.values()), list(dataset.queries.values())
+            self.embedder = choose_embedder(options.first.retriever, options.running, *texts)
         self.models = [model for model in (self.embedder, self.reranker) if isinstance(model, ModelFiles)]
 
     @property
@@ -77,12 +84,12 @@ class PipelinePlan:
             Illegible.to(self.reranker, tools, queries).report("--reranker", MULTILINGUAL_RERANKER, may_stop=may_stop)
 
     @contextmanager
-    def open(self, *, to_score: Collection[str] = (), load_now: bool = False) -> Iterator[Pipeline]:
+    def open(self, examples: Examples, *, to_score: Collection[str] = (), load_now: bool = False) -> Iterator[Pipeline]:
         """Index the tools, load the reranker, and choose the weights that were not given on the dev split.
 
         The queries in `to_score` have no say in that. With `load_now`, the embedder is loaded even if all is cached.
         """
-        with self._first_stage(load_now) as first:
+        with self._first_stage(examples, load_now) as first:
             pipeline = Pipeline(first, self.second_stage())
             if dev := self._dev_labels(to_score):
                 self._tune(pipeline, dev)
@@ -95,7 +102,7 @@ class PipelinePlan:
             return None
         flag = "reranker_view" if options.reranker_view else "view"
         asked = self.protocol.settle(**{flag: self.protocol.rules.view})[flag]
-        view = choose_view(asked, reranker if isinstance(reranker, ModelFiles) else None, "raw")
+        view = choose_view(asked, reranker if isinstance(reranker, ModelFiles) else None, "compact")
         settings = RerankerSettings(view, self.instruction, options.fuse)
         if isinstance(reranker, ModelFiles):
             settings.kind, settings.model = listwise_note(reranker).kind or options.reranker_kind, reranker.record()
@@ -112,19 +119,25 @@ class PipelinePlan:
         return {i: self.protocol.rules.reranker_query(self.dataset.queries[i], self.instruction) for i in query_ids}
 
     @contextmanager
-    def _first_stage(self, load_now: bool) -> Iterator[FirstStage]:
-        model, rules = self.embedder, self.protocol.rules
-        uses_bm25 = self.options.first.hybrid or model is None
-        wanted = {"view": rules.view, "tokenizer": rules.tokenizer if uses_bm25 else None}
+    def _first_stage(self, examples: Examples, load_now: bool) -> Iterator[FirstStage]:
+        model, rules, is_hybrid = self.embedder, self.protocol.rules, self.options.first.is_hybrid
+        wanted = {"view": rules.view, "tokenizer": rules.tokenizer if is_hybrid or model is None else None}
         options = self.options.changed(**self.protocol.settle(**wanted, **self._embedder_settings()))
-        tokenizer = options.first.tokenizer or ("stem" if options.first.hybrid else "default")
+        tools = ToolTexts(self.dataset.tools, choose_view(options.view, model, "compact"))
+        tokenizer = options.first.tokenizer or ("stem" if is_hybrid or tools.is_compact else "default")
+        if model is None:
+            yield LexicalStage(tools, tokenizer)
+            return
         # The size decides the precision. Queries do not count, so that a bare list of the tools ranks alike.
-        with Embedder(model, options.running, texts=len(self.dataset.tools)) if model else nullcontext() as embedder:
-            if embedder and load_now:
+        with Embedder(model, options.running, texts=len(tools.ids)) as embedder:
+            if load_now:
                 embedder.load()
-            stage = FirstStage(self.dataset, embedder, tokenizer if uses_bm25 else None, options.view)
+            if not is_hybrid:
+                yield DenseStage(tools, embedder)
+                return
+            stage = HybridStage(tools, embedder, tokenizer, examples)
             if options.first.bm25_weight is not None:
-                stage.weight = options.first.bm25_weight
+                stage.bm25_weight = options.first.bm25_weight
             yield stage
 
     def _embedder_settings(self) -> dict[str, Any]:
@@ -159,8 +172,8 @@ class PipelinePlan:
             return weight
 
         first, second, queries = pipeline.first, pipeline.second, self.first_stage_queries(dev)
-        if self.options.first.hybrid and self.options.first.bm25_weight is None:
-            first.weight = announced("--bm25-weight", first.best_weight(queries, dev, self.instruction))
+        if isinstance(first, HybridStage) and self.options.first.bm25_weight is None:
+            first.bm25_weight = announced("--bm25-weight", first.best_weight(queries, dev, self.instruction))
         if second and self.options.second.fuse and self.options.second.reranker_weight is None:
             run = first.run(queries, max(second.top_k, 10), self.instruction)
             second.weight = announced("--reranker-weight", second.best_weight(run, self.reranker_queries(dev), dev))

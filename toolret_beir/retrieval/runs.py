@@ -26,6 +26,8 @@ class RunSettings(msgspec.Struct, omit_defaults=True):
     tokenizer: str | None = None
     fusion: str | None = None
     bm25_weight: float | None = None
+    examples: int | None = None
+    """How many example requests the tools had."""
     instruction: bool | None = None
     depth: int | None = None
     protocol: str | msgspec.UnsetType | None = msgspec.UNSET

@@ -93,7 +93,7 @@ def test_tokenizers(tmp_path):
         tmp_path, tools, {"en": "baking", "ko": "날씨는 어때"}, {"test": [("en", "a", 1), ("ko", "b", 1)]}
     )
     found = [
-        tb.evaluate(folder, tokenizer=choice).per_query.scores["mrr@10"]
+        tb.evaluate(folder, retriever="bm25", tokenizer=choice).per_query.scores["mrr@10"]
         for choice in ("default", "stem", "mecab", list)
     ]
     assert found == [[0, 1], [1, 1], [0, 1], [1, 1]]
@@ -129,7 +129,11 @@ def test_a_cross_encoder_moves_the_right_tool_from_last_to_first(tmp_path):
 
 def test_compare_ranks_tests_and_refuses_other_data(built_demo, small, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, options in {"bm25": {}, "dense": {"retriever": MINILM}, "same": {"retriever": MINILM}}.items():
+    for name, options in {
+        "bm25": {"retriever": "bm25", "tokenizer": "default"},
+        "dense": {"retriever": MINILM},
+        "same": {"retriever": MINILM},
+    }.items():
         tb.evaluate(built_demo, split="train", view="compact", out=name, **options)
     rows = tb.compare(["bm25", "dense", "same"]).rows
     assert [(row.name, row.p_value) for row in rows[:2]] == [("dense", None), ("same", 1)]

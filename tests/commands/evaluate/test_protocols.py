@@ -71,7 +71,7 @@ def toolret_folder(benchmark, tmp_path):
 
 
 def test_mtebs_layout_keeps_its_tasks_and_fetches_one_corpus(mteb_repo, hub, toolret_folder):
-    theirs, authors = tb.evaluate(mteb_repo, instruction=True), tb.evaluate(toolret_folder, instruction=True)
+    theirs, authors = (tb.evaluate(data, retriever="bm25", instruction=True) for data in (mteb_repo, toolret_folder))
     assert (theirs.queries, list(theirs.tasks), list(theirs.categories)) == (22, list(TASKS), ["code", "web"])
     assert (theirs.fingerprint, theirs.category_mean) == (authors.fingerprint, authors.category_mean)
     assert len({path for _, path, _ in hub.requests if "-corpus/" in path}) == 1

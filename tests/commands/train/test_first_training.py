@@ -73,7 +73,7 @@ def test_a_trained_model_is_run_with_its_own_prompt_and_length(built_demo, tiny_
     reranker = FirstReranker(find_model(out))
     [tokens] = reranker.fitted_prompts(["rain"], ["long " * 290] * 2)
     assert (len(tokens) < 300, "Sort for rain" in reranker.model.text(tokens)) == (True, True)
-    scored = tb.evaluate(built_demo, split="dev", view="compact", reranker=out, top_k=20)
+    scored = tb.evaluate(built_demo, split="dev", retriever="bm25", reranker=out, top_k=20)
     assert (scored.settings["reranker"]["kind"], scored.metrics["ndcg@10"]) == ("first", result.dev_after)
     again = tb.train(built_demo, tmp_path / "again", kind="first", model=out, limit=1)
     assert again.dev_before == result.dev_after

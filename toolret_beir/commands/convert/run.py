@@ -153,8 +153,7 @@ def _thin_out(
         # What is carried over has no file to be read from again.
         read = {query_id: query for query_id, query in builder.merged.items() if not is_carried(query)}
         model = options.selection.sample_model or settings.sample_model
-        unsampled, used = not_sampled(read, settings.sample, model, options)
-        settings.sample_model = settings.sample_model or used
+        unsampled = not_sampled(read, settings.sample, model, options)
         builder.remove({i: skip for i, skip in unsampled.items() if not (options.rerun.add and read[i] in earlier)})
 
 

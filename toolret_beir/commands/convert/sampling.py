@@ -31,11 +31,10 @@ def diverse_sample(vectors: Vectors, size: int) -> list[int]:
 
 def not_sampled(
     requests: Mapping[str, Request], size: int, model: StrPath | None, options: ConvertOptions
-) -> tuple[dict[str, Skip], str | None]:
-    """The queries to leave out, and the name of the model that chose them."""
+) -> dict[str, Skip]:
     if size >= len(requests):
         log.warning("--sample %d keeps every query: the sources give only %d.", size, len(requests))
-        return {}, None
+        return {}
     queries = [Query(id=query_id, text=encodable(requests[query_id].text)) for query_id in sorted(requests)]
     running = ModelOptions(cache_dir=options.selection.cache_dir, server=options.selection.server)
     found = choose_embedder(model, running, [], queries)
@@ -43,4 +42,4 @@ def not_sampled(
     with Embedder(found, running, texts=len(queries)) as embedder:
         kept = set(diverse_sample(embedder.embed_queries(queries), size))
     skip = Skip("not_sampled", f"it is not among the {size} queries of --sample")
-    return {query.id: skip for position, query in enumerate(queries) if position not in kept}, found.name
+    return {query.id: skip for position, query in enumerate(queries) if position not in kept}

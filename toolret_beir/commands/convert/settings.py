@@ -18,7 +18,6 @@ from toolret_beir.core.progress import log
 from toolret_beir.core.records import SPLIT_FIELDS
 from toolret_beir.dataset.manifest import ConversionSettings, ExcludedRecord, Manifest, read_manifest
 from toolret_beir.dataset.storage import HELD_OUT
-from toolret_beir.models.options import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from toolret_beir.splits import LabelledQuery
 from toolret_beir.splits.earlier import EarlierDataset
 from toolret_beir.splits.held_out import ExcludedSet, HeldOut
@@ -136,7 +135,7 @@ def _say_what_is_remembered(options: ConvertOptions, settings: ConversionSetting
             flags += [f"--exclude {shlex.quote(record['name'])}" for record in value if not given]
         elif name in _LISTS:
             flags += [f"--{key} {shlex.quote(item)}" for item in value if item not in as_list_of(given)]
-        elif given is not None or value in (SplitOptions().shares, DEFAULT_MODEL, MULTILINGUAL_MODEL):
+        elif given is not None or value == SplitOptions().shares:
             continue
         elif name == "splits":
             flags.append("--splits " + ",".join(f"{split}={share:g}" for split, share in value.items()))

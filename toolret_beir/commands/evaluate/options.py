@@ -34,7 +34,7 @@ class EvaluateOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.run and self.pipeline.first.is_dense:
+        if self.run and (self.pipeline.first.retriever not in (None, "bm25") or self.pipeline.first.hybrid):
             raise UsageError("--run stands in for the first stage. Leave out --retriever.")
         if self.run and self.pipeline.first.tokenizer not in (None, "default"):
             raise UsageError("--tokenizer does not apply to a saved --run.")
@@ -45,6 +45,13 @@ class EvaluateOptions(Options):
             raise UsageError("--out, --html and --save-run must name different files.")
         if not self.ranks or self.ranks[0] < 1:
             raise UsageError(f"--cutoffs takes whole numbers above 0, such as 1,5,10, not {self.cutoffs!r}.")
+
+    @property
+    def system(self) -> PipelineOptions:
+        """A protocol's baseline is BM25, and a saved run needs no model."""
+        first = self.pipeline.first
+        is_plain = (self.protocol or self.run) and first.retriever is None and not first.hybrid
+        return self.pipeline.changed(retriever="bm25") if is_plain else self.pipeline
 
     @cached_property
     def ranks(self) -> list[int]:

@@ -32,6 +32,7 @@ class _Settings(msgspec.Struct):
 
     top_k: int = 100
     bm25_weight: float | None = None
+    examples: int | None = None
     reranker: _Fusion = msgspec.field(default_factory=_Fusion)
 
 
@@ -123,6 +124,9 @@ def report(result: EvaluateResult) -> None:
         score = f"{deepest[0]} {percent(result.protocol_mean[deepest[0]])}"
         say(f"By the {result.protocol} protocol{but_for}: {score}, the mean over {result.average}.")
     settings = msgspec.convert(result.settings, _Settings)
+    if settings.examples is not None:
+        examples = counted(settings.examples, "example request") if settings.examples else "no example requests"
+        say(f"The hybrid scored each request and its parts, by meaning and by words, with {examples} from train.")
     if (weight := settings.bm25_weight) is not None:
         say(f"BM25's share of the hybrid score, --bm25-weight: {weight:g}")
     if (weight := settings.reranker.weight) is not None:

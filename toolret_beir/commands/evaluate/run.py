@@ -22,6 +22,7 @@ from toolret_beir.retrieval.metrics import QueryGroups, score_queries
 from toolret_beir.retrieval.pipeline import PipelinePlan
 from toolret_beir.retrieval.runs import Run, read_run, write_run
 from toolret_beir.retrieval.significance import interval
+from toolret_beir.splits.examples import EXAMPLE_SPLIT, examples_in
 
 _is_result = starts_like(rb'\{\s*"dataset":.*\s*"fingerprint":')
 _is_run = starts_like(rb"\S+ Q0 .* toolret-beir\s")
@@ -51,7 +52,7 @@ def evaluate(options: EvaluateOptions) -> EvaluateResult:
     query_ids = seeded_sample(to_score, options.sample, options.seed)
     if options.instruction:
         dataset.require_instructions(query_ids)
-    plan = PipelinePlan(dataset, options.pipeline, options.protocol, options.instruction)
+    plan = PipelinePlan(dataset, options.system, options.protocol, options.instruction)
     if options.split != "train":
         _refuse_learned_queries(plan, split, to_score)
     _note_shortcuts(options, plan)
@@ -59,7 +60,8 @@ def evaluate(options: EvaluateOptions) -> EvaluateResult:
     plan.check_legibility([dataset.queries[query_id] for query_id in query_ids], may_stop=False)
 
     if options.run is None:
-        with plan.open(to_score=qrels) as pipeline:
+        has_examples = options.system.first.is_hybrid and not options.protocol and split != EXAMPLE_SPLIT
+        with plan.open(examples_in(dataset) if has_examples else {}, to_score=qrels) as pipeline:
             run = pipeline.first.run(plan.first_stage_queries(query_ids), options.depth, options.instruction)
         run.settings.protocol, second = options.protocol, pipeline.second
     else:

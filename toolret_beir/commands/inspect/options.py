@@ -10,7 +10,7 @@ from toolret_beir.core.options import Flag, Options
 
 @dataclass(frozen=True)
 class InspectOptions(Options):
-    directory: Annotated[StrPath, Flag("Any BEIR folder.", "DIR", argument=True)]
+    directory: Annotated[StrPath, Flag("Any BEIR folder, or a catalogue's files.", "DIR", argument=True)]
     _: KW_ONLY
     against: Annotated[StrPath | None, Flag("Report what the folder shares with this dataset.", "DIR")] = None
     html: Annotated[StrPath | None, Flag("Write a page with charts and a sample.", "FILE")] = None

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from toolret_beir.commands.inspect.catalogue import find_catalogue_faults
 from toolret_beir.commands.inspect.findings import find_faulty_negatives, find_warnings
 from toolret_beir.commands.inspect.options import InspectOptions
 from toolret_beir.commands.inspect.overlap import find_overlap
 from toolret_beir.commands.inspect.page import write_dataset_page
 from toolret_beir.commands.inspect.result import InspectResult
 from toolret_beir.converters.opening import open_dataset
+from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.files import portable_name
 from toolret_beir.core.ids import CONTENT_ID
 from toolret_beir.core.options import takes
@@ -17,14 +19,14 @@ from toolret_beir.dataset.checks import find_errors
 from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.outputs import check_output_file
 from toolret_beir.dataset.privacy import find_private_text
-from toolret_beir.dataset.storage import choose_set, read_folder, usable_set
+from toolret_beir.dataset.storage import FolderContents, choose_set, is_beir_folder, read_folder, usable_set
 from toolret_beir.pages import is_page
 from toolret_beir.pages.samples import sample_queries
 
 
 @takes(InspectOptions)
 def inspect(options: InspectOptions) -> InspectResult:
-    """Check any BEIR folder and describe it.
+    """Check any BEIR folder, or a catalogue, and describe it.
 
     Returns:
         Its counts, some sample queries and its faults. Faults in the data are returned, not raised.
@@ -33,7 +35,7 @@ def inspect(options: InspectOptions) -> InspectResult:
         UsageError: An option is wrong, or `html` holds something else.
         ToolretError: The folder cannot be read as BEIR at all.
     """
-    folder = read_folder(Path(options.directory)).without_added_splits()
+    folder = _read(Path(options.directory))
     dataset = folder.as_dataset()
     if options.html is not None:
         check_output_file(options.html, is_page, dataset.manifest)
@@ -42,6 +44,8 @@ def inspect(options: InspectOptions) -> InspectResult:
     errors = [*find_errors(folder), *find_faulty_negatives(dataset, shown_set, shown_rows)]
     private = list(find_private_text(dataset))
     warnings = list(find_warnings(dataset, private))
+    if dataset.tools and all(query.is_model_written for query in dataset.queries.values()):
+        warnings += find_catalogue_faults(list(dataset.tools.values()))
     suspects = [suspect for row in shown_rows.values() for suspect in row.suspects]
     overlap = None
     if options.against is not None:
@@ -70,6 +74,18 @@ def inspect(options: InspectOptions) -> InspectResult:
     if options.html is not None:
         write_dataset_page(Path(options.html), result, dataset, shown_rows)
     return result
+
+
+def _read(path: Path) -> FolderContents:
+    if path.exists() and not is_beir_folder(path):
+        catalogue = open_dataset(path)
+        if not catalogue.queries:
+            return FolderContents(path, list(catalogue.tools.values()), [], {}, None, [])
+    if path.is_file():
+        raise ToolretError(
+            f"{path} has queries. Make a dataset folder of it with: toolret-beir convert {path} --out DIR"
+        )
+    return read_folder(path).without_added_splits()
 
 
 def _count_by_source(dataset: Dataset) -> dict[str, dict[str, int]]:

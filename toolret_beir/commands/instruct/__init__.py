@@ -6,5 +6,5 @@ from toolret_beir.commands.instruct.options import InstructOptions
 COMMAND = Command(
     InstructOptions,
     "Have a language model write instructions or queries.",
-    example="data/mine --for-tools 5 --model MODEL --endpoint http://localhost:8000/v1",
+    example="tools.json --out data/mine --model MODEL --endpoint http://localhost:8000/v1",
 )

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 from functools import partial
+from math import ceil
 from typing import Literal
 
-from toolret_beir.commands.instruct.replies import usable_text
+from toolret_beir.commands.instruct.replies import read_line, usable_lines, usable_request, usable_text
 from toolret_beir.core.progress import track
 from toolret_beir.core.records import Query, Tool, positives
 from toolret_beir.dataset.contents import Dataset
@@ -16,6 +17,9 @@ from toolret_beir.splits.model_written import WrittenText
 
 ATTEMPTS = 3
 TEMPERATURE = 0.7
+MOST_IN_A_CALL = 8
+
+_SIBLING_CHARS = 300
 
 
 @dataclass
@@ -27,11 +31,17 @@ class Job:
     wanted: int = 1
     earlier: list[str] = field(default_factory=list)
     """The queries that this tool already has."""
+    siblings: list[Tool] = field(default_factory=list)
+    written: int = 0
+    combined: int = 0
+    """Queries beyond those, which need a sibling too."""
 
     def messages(self, prompt: PromptFile) -> Messages:
         texts = [render_tool(tool, "compact")[:TOOL_CHARS] for tool in self.tools]
         if self.kind == "query":
-            return prompt.messages(tool=texts[0], earlier=self.earlier)
+            siblings = [render_tool(tool, "compact")[:_SIBLING_CHARS] for tool in self.siblings]
+            count = min(self.wanted - self.written, MOST_IN_A_CALL)
+            return prompt.messages(tool=texts[0], siblings=siblings, count=count, earlier=self.earlier)
         return prompt.messages(query=self.query, tools=texts)
 
 
@@ -46,12 +56,13 @@ def instruction_jobs(dataset: Dataset, splits: list[str]) -> list[Job]:
 
 
 def query_jobs(dataset: Dataset, count: int) -> list[Job]:
-    """For each tool with no query from a source, what it lacks of `count` model-written ones."""
+    """For each tool with no query from a source, what it lacks of `count` model-written ones for it alone."""
     queries_of: dict[str, list[Query]] = {tool_id: [] for tool_id in dataset.tools}
     for qrels in dataset.qrels.values():
         for query_id, grades in qrels.items():
-            for tool_id in positives(grades):
-                queries_of[tool_id].append(dataset.queries[query_id])
+            query, tool_ids = dataset.queries[query_id], positives(grades)
+            for tool_id in tool_ids if len(tool_ids) == 1 or not query.is_model_written else ():
+                queries_of[tool_id].append(query)
     jobs = []
     for tool_id, queries in queries_of.items():
         if len(queries) < count and all(query.is_model_written for query in queries):
@@ -65,6 +76,7 @@ class JobRunner:
 
     def __init__(self, writer: CachedWriter, prompt: PromptFile) -> None:
         self.writer, self.prompt = writer, prompt
+        self.asks_for_several = prompt.uses("count")
         self.failed: dict[str, str] = {}
         self._written: dict[int, list[WrittenText]] = {}
 
@@ -72,6 +84,10 @@ class JobRunner:
     def written(self) -> list[WrittenText]:
         """In the order of the jobs, whichever finished first."""
         return [entry for number in sorted(self._written) for entry in self._written[number]]
+
+    def calls(self, job: Job) -> int:
+        """If every reply is usable."""
+        return ceil(job.wanted / (MOST_IN_A_CALL if self.asks_for_several else 1))
 
     def is_cached(self, job: Job) -> bool:
         return self.writer.is_cached(job.messages(self.prompt), len(job.earlier))
@@ -82,13 +98,26 @@ class JobRunner:
 
     def _run_job(self, number: int, job: Job) -> None:
         accept = partial(usable_text, tools=job.tools, earlier=job.earlier)
-        for _ in range(job.wanted):
-            if self.writer.stopping.is_set():
-                return
+        if job.kind == "query":
+            check = partial(usable_lines, siblings=job.siblings) if self.asks_for_several else usable_request
+            accept = partial(check, tool=job.tools[0], earlier=job.earlier)
+        while job.written < job.wanted and not self.writer.stopping.is_set():
             try:
-                text = self.writer.ask(job.messages(self.prompt), accept, len(job.earlier))
+                lines = self.writer.ask(job.messages(self.prompt), accept, len(job.earlier)).split("\n")
             except NoUsableReply as fault:
                 self.failed[job.subject] = str(fault)
                 return
+            for line in lines:
+                text, partners = read_line(line, job.siblings) if self.asks_for_several else (line, [])
+                if partners or job.written < job.wanted:
+                    self._keep(number, job, text, partners)
+
+    def _keep(self, number: int, job: Job, text: str, partners: list[Tool]) -> None:
+        """A query for several tools is an entry for each of them."""
+        subjects = [job.subject, *(tool.id for tool in partners)]
+        self._written.setdefault(number, []).extend(WrittenText(job.kind, i, text, self.writer.name) for i in subjects)
+        if partners:
+            job.combined += 1
+        else:
             job.earlier.append(text)
-            self._written.setdefault(number, []).append(WrittenText(job.kind, job.subject, text, self.writer.name))
+            job.written += 1

@@ -24,6 +24,8 @@ class InstructResult:
     """About how many words the planned requests hold."""
     written: int
     """How many texts were added to the dataset."""
+    combined: int
+    """How many more queries were added that need two or three tools."""
     cached: int
     """How many replies came from the cache."""
     requests: int
@@ -39,7 +41,8 @@ class InstructResult:
 def report(result: InstructResult) -> None:
     missing = counted(result.wanted, "missing query" if result.kind == "queries" else "missing instruction")
     if not result.dry_run:
-        say(f"{result.model} wrote {result.written:,} of {missing}.")
+        more = f", and {result.combined:,} more for several tools at once" if result.combined else ""
+        say(f"{result.model} wrote {result.written:,} of {missing}{more}.")
         say(f"Requests: {result.requests:,}. From the cache: {result.cached:,}. Failed: {len(result.failed):,}.")
         return
     for message in result.example_prompt:

@@ -3,16 +3,20 @@
 from contextlib import closing
 from pathlib import Path
 
+from toolret_beir.commands.convert.run import convert
 from toolret_beir.commands.instruct.jobs import ATTEMPTS, TEMPERATURE, JobRunner, instruction_jobs, query_jobs
 from toolret_beir.commands.instruct.options import InstructOptions
 from toolret_beir.commands.instruct.result import InstructResult
+from toolret_beir.commands.instruct.siblings import nearest_siblings
+from toolret_beir.converters.opening import open_dataset
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.files import as_list_of, write_jsonl
 from toolret_beir.core.options import takes
 from toolret_beir.core.progress import log
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.checks import read_own_folder
-from toolret_beir.dataset.storage import MODEL_WRITTEN, beir_files, stage_dataset
+from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.storage import MODEL_WRITTEN, beir_files, is_beir_folder, stage_dataset
 from toolret_beir.dataset.transaction import transaction
 from toolret_beir.models.cached_writer import CachedWriter
 from toolret_beir.models.writers import Decoding, open_writer
@@ -31,30 +35,33 @@ def instruct(options: InstructOptions) -> InstructResult:
         UsageError: An option or the prompt file is wrong.
         ToolretError: The model or server fails, or nothing usable is written. What was written so far is kept.
     """
-    dataset = read_own_folder(options.directory)
-    if options.for_tools:
-        lacking = query_jobs(dataset, options.for_tools)
+    folder, dataset = Path(options.out or options.directory), _open(options)
+    if options.queries_a_tool:
+        lacking = query_jobs(dataset, options.queries_a_tool)
     elif dataset.queries:
         lacking = instruction_jobs(dataset, as_list_of(options.split) or list(dataset.qrels))
     else:
         raise UsageError(f"{options.directory} has tools and no queries. To write queries, pass --for-tools N.")
     jobs, prompt = lacking[: options.limit], options.read_prompt()
+    if jobs and prompt.uses("siblings"):
+        for job, siblings in zip(jobs, nearest_siblings([job.tools[0] for job in jobs], dataset.tools), strict=True):
+            job.siblings = siblings
     example_prompt = jobs[0].messages(prompt) if jobs else []
-    words = sum(job.wanted * len(message["content"].split()) for job in jobs for message in job.messages(prompt))
     writer = open_writer(
-        options.model, options.server, Decoding(options.max_tokens, TEMPERATURE), options.trust_remote_code
+        options.model, options.server, Decoding(options.longest_reply, TEMPERATURE), options.trust_remote_code
     )
 
     stale: list[str] = []
     with closing(CachedWriter(writer, options.cache_dir, ATTEMPTS)) as cached:
         runner = JobRunner(cached, prompt)
+        words = sum(runner.calls(job) * len(part["content"].split()) for job in jobs for part in job.messages(prompt))
         if options.dry_run:
             cached.counts["cached"] = sum(map(runner.is_cached, jobs))
         else:
             try:
                 runner.run(jobs)
             finally:
-                stale = _store(Path(options.directory), runner.written)
+                stale = _store(folder, runner.written)
 
     if runner.failed:
         subject, reason = min(runner.failed.items())
@@ -63,20 +70,34 @@ def instruct(options: InstructOptions) -> InstructResult:
             raise ToolretError(f"Nothing usable was written; {example}. Try another --model or --prompt.")
         log.warning("%d got no usable reply; %s. A rerun tries them again.", len(runner.failed), example)
     return InstructResult(
-        directory=str(options.directory),
+        directory=str(options.out or options.directory),
         model=writer.name,
-        kind="queries" if options.for_tools else "instructions",
+        kind="queries" if options.queries_a_tool else "instructions",
         dry_run=options.dry_run,
         wanted=sum(job.wanted for job in lacking),
         planned=sum(job.wanted for job in jobs),
         prompt_words=words,
-        written=len(runner.written),
+        written=sum(job.written for job in jobs),
+        combined=sum(job.combined for job in jobs),
         cached=cached.counts["cached"],
         requests=cached.counts["requests"],
         failed=dict(sorted(runner.failed.items())),
         stale_sets=stale,
         example_prompt=example_prompt,
     )
+
+
+def _open(options: InstructOptions) -> Dataset:
+    if options.out is None:
+        if Path(options.directory).is_file():
+            raise UsageError(
+                f"{options.directory} is a file. For a catalogue, add --out DIR, where the queries will go."
+            )
+        return read_own_folder(options.directory)
+    if options.dry_run:
+        return read_own_folder(options.out) if is_beir_folder(Path(options.out)) else open_dataset(options.directory)
+    convert(options.directory, options.out)
+    return read_own_folder(options.out)
 
 
 def _store(folder: Path, written: list[WrittenText]) -> list[str]:

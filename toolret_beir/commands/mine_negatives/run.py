@@ -19,6 +19,7 @@ from toolret_beir.core.progress import log, track
 from toolret_beir.core.records import NegativeRow, Query, Tool, split_precedence
 from toolret_beir.core.wording import counted
 from toolret_beir.dataset.checks import read_own_folder
+from toolret_beir.dataset.contents import Dataset
 from toolret_beir.dataset.manifest import MANIFEST, Manifest, MiningSettings, SetRecord, read_manifest, write_manifest
 from toolret_beir.dataset.storage import negatives_files, negatives_path
 from toolret_beir.dataset.transaction import check_replaceable, transaction
@@ -65,7 +66,7 @@ def mine_negatives(options: MineOptions) -> MineResult:
     if options.instruction:
         dataset.require_instructions(query_ids)
     queries, tools = [dataset.queries[i] for i in query_ids], [dataset.tools[i] for i in sorted(dataset.tools)]
-    model, teacher, illegible = _find_models(options, queries, tools)
+    model, teacher, illegible = _find_models(options, dataset, queries, tools)
     counts = {split: len(ids) for split, ids in splits.items()}
 
     with _open_judge(options, queries, tools) as judge:
@@ -124,12 +125,15 @@ def mine_negatives(options: MineOptions) -> MineResult:
 
 
 def _find_models(
-    options: MineOptions, queries: list[Query], tools: list[Tool]
+    options: MineOptions, dataset: Dataset, queries: list[Query], tools: list[Tool]
 ) -> tuple[ModelFiles, ModelFiles | None, Illegible]:
     """The embedder, the teacher if there is one, and the texts that the embedder cannot read."""
-    model, teacher = choose_embedder(options.model, options.running, tools, queries), None
+    has_no_use = options.rules.candidates == "bm25" and not options.rules.twins
+    # By all the queries, so that each split gets the same model.
+    texts = ([], []) if has_no_use else (tools, list(dataset.queries.values()))
+    model, teacher = choose_embedder(options.model, options.running, *texts), None
     illegible = Illegible.to(model, tools, queries)
-    if options.rules.candidates != "bm25" or options.rules.twins:
+    if not has_no_use:
         illegible.report("--model")
     if options.cross_encoder is not None:
         teacher = find_model(options.cross_encoder, options.running.trust_remote_code)
@@ -160,7 +164,9 @@ def _ranker_and_filter(
 
     def lexical() -> Ranker:
         index = LexicalIndex(texts, options.tokenizer)
-        return LexicalRanker(index, [query.model_input(options.instruction) for query in queries])
+        ranker = LexicalRanker(index, [query.model_input(options.instruction) for query in queries])
+        ranker.warn_if_few_match()
+        return ranker
 
     if options.rules.candidates == "bm25" and not options.rules.twins:
         return lexical(), no_filter

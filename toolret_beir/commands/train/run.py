@@ -185,7 +185,9 @@ def _score_of_rival(out: Path, dataset: Dataset, split: str | None, view: str, o
         return _score(split, options, retriever=out, cache_dir=options.cache_dir)
     else:
         own_view = choose_view(None, rival, view)
-        return _score(split, options, reranker=out, top_k=DEV_RERANK_DEPTH, view=view, reranker_view=own_view)
+        return _score(
+            split, options, retriever="bm25", reranker=out, top_k=DEV_RERANK_DEPTH, view=view, reranker_view=own_view
+        )
     raise UsageError(
         f"{out} holds a model, and {obstacle}, so a new one cannot be shown to be as good. "
         "Choose another --out, or pass --no-keep-best to replace it."
@@ -199,7 +201,7 @@ def _dev_score(
         return None
     system: dict[str, Any] = {"retriever": model, "cache_dir": options.cache_dir}
     if options.kind != "embedder":
-        system = {"reranker": model, "top_k": DEV_RERANK_DEPTH}
+        system = {"retriever": "bm25", "reranker": model, "top_k": DEV_RERANK_DEPTH}
     if options.kind == "first":
         files = find_model(model, options.trust_remote_code)
         system["reranker"] = FirstReranker(files, job.prompt, job.max_length)

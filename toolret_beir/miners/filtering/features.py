@@ -20,11 +20,11 @@ from toolret_beir.miners.filtering.services import Services, cosines
 from toolret_beir.miners.filtering.words import ToolWords, stem_of, words_of
 from toolret_beir.models.embedding.vectors import Vectors
 from toolret_beir.models.legibility import Mask
+from toolret_beir.retrieval.logistic import Features
 from toolret_beir.retrieval.ranking import Numbers, Scores
 
-Features = dict[str, Scores]
-
 _LONGEST = 60
+_LARGEST_SERVICE = 100
 
 
 class ToolComparer:
@@ -56,11 +56,14 @@ class ToolComparer:
         letters = Vocabulary(trigrams, str).bags(trigrams)
         self._letters = scaled(weighted(letters, rarity_in(letters)), 2)
         self._name = _numbered(frozenset(map(stem_of, name)) for name in stemmed_names)
+        self._wording = _numbered((tool.name, tool.description, tool.parameter_names) for tool in words)
         self._style = _numbered(tool.name_style for tool in words)
 
     def compare(self, tools: Numbers, others: Numbers) -> Features:
         """These do not change when the two tools change places."""
-        overlap, siblings = dots(self.prose[tools], self.prose[others]), self.services.are_siblings(tools, others)
+        overlap = dots(self.prose[tools], self.prose[others])
+        # An alias, such as `fetch_weather` beside `get_weather`, is the same tool and no sibling.
+        siblings = self.services.are_siblings(tools, others) & (self._wording[tools] != self._wording[others])
         is_illegible = self.illegible[tools] | self.illegible[others]
         similarity = np.where(is_illegible, overlap, self.services.similarity(tools, others))
         # One author names tools in one style, and seldom writes the same one twice.
@@ -72,7 +75,7 @@ class ToolComparer:
             "other_name_in_one_style": named_alike * 1.0,
             "siblings": siblings * 1.0,
             "similarity_of_siblings": siblings * similarity,
-            "size_of_shared_service": siblings * np.log(self.services.size(tools)),
+            "size_of_shared_service": siblings * np.log(np.minimum(self.services.size(tools), _LARGEST_SERVICE)),
         }
 
     def twin_features(self, tools: Numbers, others: Numbers) -> Features:

@@ -11,6 +11,8 @@ from toolret_beir.miners.filtering.words import PADDING, ToolWords, Words, words
 # Shares of word pairs in common. Turning a phrase round breaks more of them than changing a word does.
 _TEMPLATE_WITH_A_CHANGE = 0.5
 _TEMPLATE_WITH_A_REVERSAL = 0.3
+_STOCK_PHRASE = 3
+"""The words in a description that any two authors may hit on, such as "The city name"."""
 _NEGATIONS = ("un", "de", "dis", "non", "in")
 _OPPOSITES = frozenset(
     frozenset(words_of(pair))
@@ -45,6 +47,7 @@ _OPPOSITES = frozenset(
 )
 _OPPOSED_WORDS = frozenset(words for pair in _OPPOSITES if min(map(len, pair)) > 2 for words in permutations(pair))
 """The shortest, such as `to` and `from`, are opposites only in names that are otherwise the same."""
+_HAVE_OPPOSITES = frozenset(word for word, _ in _OPPOSED_WORDS)
 _CONNECTORS = frozenset(("to", "2", "in", "per", "zu", "nach", "转", "到"))
 
 
@@ -56,10 +59,18 @@ def is_minimal_pair(one: ToolWords, other: ToolWords) -> bool:
     # Another style is another author's, and under one description two names are more likely to be aliases.
     if one.name_style != other.name_style or (one.description and one.description == other.description):
         return False
-    if not one.described_parameters.isdisjoint(other.described_parameters):  # The very same words show one author.
-        return _has_own_word(one, other) or _has_own_word(other, one)
-    both_differ = _has_own_word(one, other) and _has_own_word(other, one)
-    return both_differ and _shared_phrasing(one, other) >= _TEMPLATE_WITH_A_CHANGE
+    shared = _longest_shared_parameter(one, other)
+    if _has_own_word(one, other) and _has_own_word(other, one):
+        return shared > 0 or _shared_phrasing(one, other) >= _TEMPLATE_WITH_A_CHANGE
+    # A name with a word added, such as `get_current_weather`, often means the same, so that takes better evidence.
+    return shared > _STOCK_PHRASE and (_has_own_word(one, other) or _has_own_word(other, one))
+
+
+def _longest_shared_parameter(one: ToolWords, other: ToolWords) -> int:
+    """The words in a parameter's description that both have to the letter, which points to one author."""
+    if one.service != other.service and one.service and other.service:
+        return 0
+    return max((len(about.split()) for _, about in one.described_parameters & other.described_parameters), default=0)
 
 
 def asks_for(query: Words, tool: ToolWords, other: ToolWords) -> bool:
@@ -88,7 +99,9 @@ def _do_opposite_things(one: ToolWords, other: ToolWords) -> bool:
     """As `Add Item To Cart` and `cart.lines.remove` do, whoever wrote them."""
     return any(
         opposite not in one.name + one.description and word not in other.name + other.description
-        for word, opposite in _OPPOSED_WORDS.intersection(product(one.name, other.name))
+        for word, opposite in _OPPOSED_WORDS.intersection(
+            product(_HAVE_OPPOSITES.intersection(one.name), _HAVE_OPPOSITES.intersection(other.name))
+        )
     )
 
 

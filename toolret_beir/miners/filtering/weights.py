@@ -3,23 +3,10 @@
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
-from toolret_beir.miners.filtering.features import Features
-from toolret_beir.retrieval.ranking import Scores
+from toolret_beir.retrieval.logistic import Logistic
 
 WEIGHTS = Path(__file__).with_name("weights.json")
-
-
-class Logistic(msgspec.Struct):
-    bias: float
-    weights: dict[str, float]
-
-    def logits(self, features: Features) -> Scores:
-        return np.asarray(self.bias + sum(weight * features[name] for name, weight in self.weights.items()))
-
-    def probability(self, features: Features) -> Scores:
-        return np.asarray(1 / (1 + np.exp(-self.logits(features)))).round(3)
 
 
 class Weights(msgspec.Struct):

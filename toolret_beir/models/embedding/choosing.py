@@ -22,7 +22,10 @@ def choose_embedder(
     if model is not None or found.tokenizer is None or suits_english_model(found, tools, queries):
         return found
     log.info("Some of the text is not in English, so the model is %s.", MULTILINGUAL_MODEL)
-    return find_embedder(MULTILINGUAL_MODEL, options)
+    try:
+        return find_embedder(MULTILINGUAL_MODEL, options)
+    except ToolretError as error:
+        raise ToolretError(f"{error} Or name a model that you have, and that reads these languages.") from error
 
 
 def find_embedder(model: StrPath, options: ModelOptions) -> ModelFiles:

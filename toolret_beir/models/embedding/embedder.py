@@ -17,7 +17,7 @@ from toolret_beir.dataset.manifest import EmbedderRecord
 from toolret_beir.models.cache_entries import mark_used, vectors_home
 from toolret_beir.models.embedding.choosing import find_embedder, open_runtime
 from toolret_beir.models.embedding.local import RuntimeRequest
-from toolret_beir.models.embedding.probes import PROBES, BrokenModel, agree, check_answers
+from toolret_beir.models.embedding.probes import PROBES, BrokenModel, agree, check_answers, unrelated_cosine
 from toolret_beir.models.embedding.prompts import model_prompts, queries_as_read, require_known_prompts
 from toolret_beir.models.embedding.vector_cache import VectorCache, text_keys
 from toolret_beir.models.embedding.vectors import Role, Runtime, Shard, Vectors
@@ -85,6 +85,12 @@ class Embedder:
         mark_used(cache.folder, self.model)
         return cache
 
+    @cached_property
+    def unrelated_cosine(self) -> float:
+        """What the model gives a request and a tool that have nothing in common: about 0 for MiniLM, 0.75 for e5."""
+        stored = self.cache.answers()
+        return unrelated_cosine(self.answers if stored is None else stored)
+
     def load(self) -> None:
         """Load the model now, and not at the first text that is missing from the cache."""
         self.answers  # noqa: B018
@@ -106,9 +112,9 @@ class Embedder:
         prompt, texts = queries_as_read(queries, self.query_prompt, instruction)
         return self._embed(texts, prompt, "query")
 
-    def embed_request(self, query: Query, instruction: bool) -> Vectors:
-        """One query, past the cache: looking there takes longer than embedding it, and it would leave a file."""
-        prompt, texts = queries_as_read([query], self.query_prompt, instruction)
+    def embed_requests(self, queries: Sequence[Query], instruction: bool = False) -> Vectors:
+        """A few queries, past the cache: looking there takes longer than embedding them, and it would leave a file."""
+        prompt, texts = queries_as_read(queries, self.query_prompt, instruction)
         shard = Shard(texts, prompt, "query")
         [(_, vectors)] = self.runtime.embed([shard])
         return self._unit(vectors, shard)

@@ -38,6 +38,12 @@ def check_answers(vectors: Vectors, model: str) -> None:
         )
 
 
+def unrelated_cosine(answers: Vectors) -> float:
+    """Few of the requests suit any of the tools, so the median pair is unrelated."""
+    requests, tools = np.split(answers, [len(_REQUESTS)])
+    return min(round(float(np.median(requests @ tools.T)), 3), 0.99)
+
+
 def agree(one: Vectors, other: Vectors, least_cosine: float = SAME_MODEL) -> bool:
     """Whether two answers to the same texts are those of one model."""
     if one.shape != other.shape:
