@@ -33,7 +33,7 @@ from toolret_beir.retrieval.logistic import Logistic
 
 OWN = ["cosine", "summary_cosine", "below_best_of_a_part", "chance_of_a_part", "words", "name_words"]
 OF_EXAMPLES = ["example_cosine", "example_part_cosine", "example_words"]
-OF_RELEVANCE = ["summary_cosine", "part_cosine", "words", "example_part_cosine", "named"]
+OF_RELEVANCE = ["summary_cosine", "part_cosine", "words", "example_part_cosine"]
 """None of these depends on how well the other tools do, but for `words`, which does so by half."""
 CANDIDATES, HALVES = 100, 4
 DISCOUNTS = 1 / np.log2(np.arange(10) + 2)
@@ -134,10 +134,7 @@ def gain_by_group(asked, weights, groups):
 def relevance_rows(asked, weights):
     """For each query, the features of its top 10 and which of those are right."""
     tops = [query.top(weights) for query in asked]
-    return [
-        (relevance_features(q.signals, q.named, top), np.isin(top, q.positives))
-        for q, top in zip(asked, tops, strict=True)
-    ]
+    return [(relevance_features(q.signals, top), np.isin(top, q.positives)) for q, top in zip(asked, tops, strict=True)]
 
 
 def fit_relevance(rows):

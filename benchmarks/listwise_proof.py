@@ -45,7 +45,13 @@ class Shuffling:
 
 def scored(name, **settings):
     return evaluated(
-        mix, options.work / "scores" / f"{out.name}-{name}.json", split="dev", retriever="bm25", tokenizer="default", top_k=20, **settings
+        mix,
+        options.work / "scores" / f"{out.name}-{name}.json",
+        split="dev",
+        retriever="bm25",
+        tokenizer="default",
+        top_k=20,
+        **settings,
     )
 
 

@@ -111,3 +111,17 @@ def test_a_catalogue_alone_is_checked_for_what_makes_it_hard_to_search(tmp_path,
     assert found["other_scripts"] == ["harbour / tides"]
     assert {"harbour / list_berths", "harbour / list_berths_2"} in [set(p.split(" ~ ")) for p in found["alike_tools"]]
     assert not {"clashing_names", "alike_tools"} & {finding.check for finding in tb.inspect(built_demo).warnings}
+
+
+def test_a_folder_that_lost_its_queries_is_no_catalogue(demo):
+    (demo / "queries.jsonl").unlink()
+    with pytest.raises(tb.ToolretError, match=r"has no corpus\.jsonl and queries\.jsonl"):
+        tb.inspect(demo)
+
+
+def test_a_catalogue_is_inspected_without_its_model(hub, tmp_path, caplog):
+    (tmp_path / "tools.json").write_text(
+        json.dumps([{"name": "moor", "description": text} for text in ("Ties up.", "Heath.")])
+    )
+    assert [finding.check for finding in tb.inspect(tmp_path / "tools.json").warnings] == ["clashing_names"]
+    assert "not checked for likeness or language" in caplog.text

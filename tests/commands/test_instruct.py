@@ -178,6 +178,9 @@ def test_one_command_writes_several_requests_a_call_from_a_catalogue(endpoint, t
     assert "Write 2, unlike these:\n- We reach Oban" in second
     assert tb.instruct(source, dry_run=True, **options).wanted == 8
     assert tb.instruct(source, **options | {"limit": None}).written == 8
+    write_jsonl(source, [*CATALOGUE, {"name": "sweep", "description": "Cleans a deck."}])
+    before = snapshot(folder)
+    assert (tb.instruct(source, dry_run=True, **options).wanted, snapshot(folder)) == (4, before)
 
 
 def test_a_prompt_for_one_request_at_a_time_gets_whole_replies(endpoint, tmp_path):

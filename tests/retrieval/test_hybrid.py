@@ -95,6 +95,8 @@ def test_examples_find_a_tool_that_its_text_would_not_and_sink_no_other(retrieve
     assert names(taught.search("I drove over a nail and the wheel lost air", 1)) == ["op_17"]
     assert names(retriever.search("I drove over a nail and the wheel lost air", 1)) != ["op_17"]
     assert names(taught.search("Do I need an umbrella?", 1)) == ["get_forecast"]
+    assert taught.search("Shows each bill.")[0].relevance >= retriever.search("Shows each bill.")[0].relevance
+    assert taught.search("OP17", min_relevance=0.4)[0].name == "op_17"
     assert "1 name that no tool has, such as 'op'" in caplog.text
 
 

@@ -17,6 +17,10 @@ LISTED = [
     ("marina", "marina_refuel"),
     ("", "mcp__tides__next_high"),
     ("", "查询潮汐"),
+    ("", "todo"),
+    ("", "run"),
+    ("", "get_me"),
+    ("ref", "pay_dues"),
 ]
 TOOLS = [Tool(id="", text=json.dumps({"name": name}), metadata={"server": server}) for server, name in LISTED]
 
@@ -34,7 +38,7 @@ TOOLS = [Tool(id="", text=json.dumps({"name": name}), metadata={"server": server
         ("what does `search` give", [3]),
         ("I search a mooring", []),
         ("look at example.search now", []),
-        ("pay_dues", [4, 5]),
+        ("pay_dues", [4, 5, 12]),
         ("pay dues at the Harbour", [4]),
         ("mcp__marina__pay_dues", [5]),
         ("marina.pay_dues", [5]),
@@ -44,6 +48,12 @@ TOOLS = [Tool(id="", text=json.dumps({"name": name}), metadata={"server": server
         ("查询潮汐", [8]),
         ("unlist_berths", []),
         ("?", []),
+        ("What is there to do in Oban?", []),
+        ("Will it rain during my run tomorrow?", []),
+        ("Write to everyone on the list. Berths by size are sold out.", []),
+        ("Get me a coffee", []),
+        ("use get me", [11]),
+        ("pay_dues at the marina, with a reference for the refund", [5]),
     ],
 )
 def test_the_tools_that_a_request_names_best(words, first):

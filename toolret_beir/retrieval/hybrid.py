@@ -25,6 +25,7 @@ FUSION = "signals-1"
 USUAL_BM25_WEIGHT = 0.3
 
 _TUNING_DEPTH = 10
+_RELEVANCE_OF_A_NAME = 0.5
 _STEP_ABOVE_THE_REST = 0.1
 
 
@@ -64,7 +65,8 @@ class HybridStage(FirstStage):
         for query, signals in zip(queries, self.signals.of(queries, instruction, cached=cached), strict=True):
             named = self.names.find(query.text)
             best, scores = ranked(self.weights.sums(signals), self.bm25_weight, named, depth)
-            relevance = self.weights.relevance.probability(relevance_features(signals, named, best))
+            relevance = self.weights.relevance.probability(relevance_features(signals, best))
+            relevance = np.maximum(relevance, _RELEVANCE_OF_A_NAME * np.isin(best, list(named)))
             yield Retrieved(self.tools.named(best, scores), self.tools.named(best, relevance))
 
     def best_weight(self, queries: Sequence[Query], qrels: Qrels, instruction: bool) -> float:
@@ -96,7 +98,8 @@ def ranked(
     return best, scores[best]
 
 
-def relevance_features(signals: Features, named: dict[int, int], tools: Numbers) -> Features:
+def relevance_features(signals: Features, tools: Numbers) -> Features:
     own = {name: values[tools] for name, values in signals.items()}
-    own["named"] = np.isin(tools, list(named)).astype(float)
+    # A request in the very words of a tool's text is no less relevant for being unlike its examples.
+    own["example_part_cosine"] = np.maximum(own["example_part_cosine"], 0.0)
     return own

@@ -13,9 +13,12 @@ _NAMESPACE = re.compile(r"__|[.:/]")
 _NO_LETTER = re.compile(r"[\W_]+")
 _HARNESS_PREFIX = re.compile(r"mcp__(.+?)__(.+)")
 _SAYS_LITTLE = {"mcp", "server", "remote", "api"}
-_CUES = {"use", "run", "call", "invoke", "tool", "function"}
-_QUOTES = "`'\"“‘"
-_MOST_PIECES = 16
+_CLAUSE_END = re.compile(r"[.,;!?]\s|\n")
+_CUES_BEFORE, _CUES_AFTER = {"use", "using", "run", "call", "invoke", "tool", "function"}, {"tool", "function"}
+_QUOTES = set("`'\"“‘")
+_MOST_PIECES, _LONGEST_SERVER = 16, 4
+_TELLING_WORDS = 3
+"""So many plain words in a row do not match a name by chance."""
 
 
 class _Named(NamedTuple):
@@ -35,32 +38,49 @@ class NameIndex:
 
     def find(self, request: str) -> dict[int, int]:
         """The tools that it names. Each scores 1, 1 more for its very spelling, and 2 more if its server is named."""
-        pieces, letters = list(_PIECE.finditer(request)), _key(request)
+        pieces, phrases = list(_PIECE.finditer(request)), _short_phrases(request)
         keys = [_key(piece[0]) for piece in pieces]
         found: dict[int, int] = {}
         start = 0
         while start < len(pieces):
-            end, matches = self._longest_name(pieces[start][0], keys, start)
+            end, matches = self._longest_name(request, pieces, keys, start)
             text = request[pieces[start].start() : pieces[end - 1].end()].strip(".:")
-            is_quoted = pieces[start].start() > 0 and request[pieces[start].start() - 1] in _QUOTES
-            is_cued = is_quoted or len(pieces) == 1 or not _CUES.isdisjoint(keys[max(0, start - 1) : end + 1])
-            # A name such as `search` is also a plain word.
-            for match in (match for match in matches if is_cued or not match.is_one_word or not text.isalpha()):
-                server = self._servers[match.tool]
-                strength = 1 + text.endswith(match.spelling) + 2 * bool(server and server in letters)
-                found[match.tool] = max(found.get(match.tool, 0), strength)
+            is_plain = end - start < _TELLING_WORDS and split_words(text) == " ".join(text.split())
+            is_cued = (
+                end - start == len(pieces)
+                or request[pieces[start].start() - 1 : pieces[start].start()] in _QUOTES
+                or not _CUES_BEFORE.isdisjoint(keys[max(0, start - 1) : start])
+                or not _CUES_AFTER.isdisjoint(keys[end : end + 1])
+            )
+            for match in matches:
+                has_server = self._servers[match.tool] in phrases
+                # `search` and `get_me` are everyday words too, and "to do" is no way to write `todo`.
+                is_meant = not is_plain or is_cued or (not match.is_one_word and (has_server or end - start == 1))
+                if is_meant and not (match.is_one_word and end - start > 1):
+                    strength = 1 + text.endswith(match.spelling) + 2 * has_server
+                    found[match.tool] = max(found.get(match.tool, 0), strength)
             start = end
         return found
 
-    def _longest_name(self, piece: str, keys: list[str], start: int) -> tuple[int, list[_Named]]:
+    def _longest_name(
+        self, request: str, pieces: list[re.Match[str]], keys: list[str], start: int
+    ) -> tuple[int, list[_Named]]:
         """Where the longest name that starts here ends. `list_users` does not name a tool called `list`."""
         for end in range(min(len(keys), start + _MOST_PIECES), start, -1):
-            if matches := self._tools.get("".join(keys[start:end])):
+            matches = self._tools.get("".join(keys[start:end]))
+            if matches and not _CLAUSE_END.search(request, pieces[start].start(), pieces[end - 1].start()):
                 return end, matches
         # A harness may put a namespace of its own in front.
+        piece = pieces[start][0]
         rests = (_key(piece[mark.end() :]) for mark in islice(_NAMESPACE.finditer(piece), _MOST_PIECES))
         named = (match for rest in rests for match in self._tools.get(rest, ()))
         return start + 1, [match for match in named if not match.is_one_word or "__" in piece]
+
+
+def _short_phrases(request: str) -> set[str]:
+    """The keys of its words, alone and in runs, among which a server's name may be."""
+    words = [word.casefold() for word in _NO_LETTER.split(request) if word]
+    return {"".join(words[at : at + size]) for size in range(1, _LONGEST_SERVER + 1) for at in range(len(words))}
 
 
 def server_of(tool: Tool, outline: Outline) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from toolret_beir.core.errors import ToolretError
+from toolret_beir.core.progress import log
 from toolret_beir.core.records import Tool
 from toolret_beir.dataset.checks import Finding, finding
 from toolret_beir.dataset.views import callable_name_of, name_of_tool, render_tool
@@ -24,6 +26,13 @@ def find_catalogue_faults(tools: list[Tool]) -> Iterator[Finding]:
         "clashing_names", subject, "for several tools, of which an agent can be given one", _clashes(tools)
     )
 
+    try:
+        yield from _found_by_a_model(tools)
+    except ToolretError as error:
+        log.warning("The tools were not checked for likeness or language. %s", error)
+
+
+def _found_by_a_model(tools: list[Tool]) -> Iterator[Finding]:
     model = choose_embedder(None, ModelOptions(), tools, [])
     remedy = f"so the default is {model.name}" if model.name != DEFAULT_MODEL else f"unlike {MULTILINGUAL_MODEL}"
     unread = Illegible.to(find_model(DEFAULT_MODEL), tools, []).tools

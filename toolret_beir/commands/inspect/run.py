@@ -17,9 +17,10 @@ from toolret_beir.core.options import takes
 from toolret_beir.core.records import NegativeRow, Query, Tool, source_names
 from toolret_beir.dataset.checks import find_errors
 from toolret_beir.dataset.contents import Dataset
+from toolret_beir.dataset.manifest import MANIFEST
 from toolret_beir.dataset.outputs import check_output_file
 from toolret_beir.dataset.privacy import find_private_text
-from toolret_beir.dataset.storage import FolderContents, choose_set, is_beir_folder, read_folder, usable_set
+from toolret_beir.dataset.storage import CORPUS, FolderContents, choose_set, read_folder, usable_set
 from toolret_beir.pages import is_page
 from toolret_beir.pages.samples import sample_queries
 
@@ -77,7 +78,7 @@ def inspect(options: InspectOptions) -> InspectResult:
 
 
 def _read(path: Path) -> FolderContents:
-    if path.exists() and not is_beir_folder(path):
+    if path.exists() and not any((path / part).exists() for part in (CORPUS, MANIFEST, "qrels")):
         catalogue = open_dataset(path)
         if not catalogue.queries:
             return FolderContents(path, list(catalogue.tools.values()), [], {}, None, [])

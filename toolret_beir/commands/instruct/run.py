@@ -1,16 +1,17 @@
 """The `instruct` function."""
 
+import shutil
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from toolret_beir.commands.convert.run import convert
 from toolret_beir.commands.instruct.jobs import ATTEMPTS, TEMPERATURE, JobRunner, instruction_jobs, query_jobs
 from toolret_beir.commands.instruct.options import InstructOptions
 from toolret_beir.commands.instruct.result import InstructResult
 from toolret_beir.commands.instruct.siblings import nearest_siblings
-from toolret_beir.converters.opening import open_dataset
 from toolret_beir.core.errors import ToolretError, UsageError
-from toolret_beir.core.files import as_list_of, write_jsonl
+from toolret_beir.core.files import StrPath, as_list_of, write_jsonl
 from toolret_beir.core.options import takes
 from toolret_beir.core.progress import log
 from toolret_beir.core.wording import counted
@@ -94,10 +95,22 @@ def _open(options: InstructOptions) -> Dataset:
                 f"{options.directory} is a file. For a catalogue, add --out DIR, where the queries will go."
             )
         return read_own_folder(options.directory)
-    if options.dry_run:
-        return read_own_folder(options.out) if is_beir_folder(Path(options.out)) else open_dataset(options.directory)
-    convert(options.directory, options.out)
-    return read_own_folder(options.out)
+    if not options.dry_run:
+        return _converted(options.directory, Path(options.out))
+    with TemporaryDirectory() as scratch:
+        if is_beir_folder(Path(options.out)):
+            shutil.copytree(options.out, Path(scratch, "copy"), symlinks=True)
+        return _converted(options.directory, Path(scratch, "copy"))
+
+
+def _converted(catalogue: StrPath, folder: Path) -> Dataset:
+    try:
+        convert(catalogue, folder)
+    except ToolretError as error:
+        raise type(error)(
+            f"{error} For any flag, run `convert` itself, and then `instruct DIR --for-tools N`."
+        ) from None
+    return read_own_folder(folder)
 
 
 def _store(folder: Path, written: list[WrittenText]) -> list[str]:
