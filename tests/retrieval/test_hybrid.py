@@ -138,11 +138,11 @@ def test_a_protocol_still_runs_plain_bm25(built_demo):
 
 
 @pytest.mark.slow
-def test_a_request_in_another_script_goes_to_the_multilingual_default(retriever, multilingual):
+def test_a_request_in_another_script_goes_to_the_multilingual_default(retriever, multilingual, caplog):
     assert names(retriever.search("明天会下雨吗", 1)) == ["get_forecast"]
     assert retriever.settings()["model"]["name"] == MINILM
-    with pytest.raises(tb.ToolretError, match=multilingual):
-        tb.search(TOOLS, "明天会下雨吗", retriever=MINILM)
+    tb.search(TOOLS, "明天会下雨吗", retriever=MINILM)
+    assert f"pass --retriever {multilingual}" in caplog.text
 
 
 @pytest.mark.slow

@@ -52,7 +52,7 @@ class Retriever:
         self._pipelines: dict[bool, Pipeline] = {}
         """By whether its model is the multilingual default."""
         self._outdated: set[bool] = set()
-        self._models: list[ModelFiles] = []
+        self._named: ModelFiles | None = None
         if self._catalogue.dataset.tools:
             self._pipeline(self._is_foreign)
 
@@ -115,8 +115,9 @@ class Retriever:
         if self._english is not None:
             return self._pipeline(self._is_foreign or Illegible.to(self._english, [], [query]).share > 0)
         pipeline = self._pipeline(False)
-        for model in self._models:
-            Illegible.to(model, [], [query]).report("--retriever")
+        if self._named is not None:
+            # An agent should outlast one request that quotes another script.
+            Illegible.to(self._named, [], [query]).report("--retriever", may_stop=False)
         return pipeline
 
     def _pipeline(self, is_foreign: bool) -> Pipeline:
@@ -127,7 +128,7 @@ class Retriever:
             plan = PipelinePlan(dataset, options)
             plan.check_legibility([], may_stop=True)
             self._pipelines[is_foreign] = self._cleanup.enter_context(plan.open(self._examples(), load_now=True))
-            self._models = [plan.embedder] if plan.embedder and plan.embedder.tokenizer else []
+            self._named = plan.embedder if plan.embedder and plan.embedder.tokenizer else None
         elif is_foreign in self._outdated:
             self._pipelines[is_foreign] = self._pipelines[is_foreign].over(dataset, self._examples())
         self._outdated.discard(is_foreign)
