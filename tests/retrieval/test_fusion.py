@@ -62,7 +62,10 @@ def test_bm25_gets_more_weight_where_the_model_fails_on_dev(tiny_embedder, built
 
 def test_the_weight_of_bm25_decides_between_words_and_meaning():
     tools = ["Gives the forecast of showers and storms.", "Lifts heavy crates onto a lorry."]
-    first = [tb.search(tools, "Is heavy rain expected this weekend?", bm25_weight=weight).matches[0].tool for weight in (0, 1)]
+    first = [
+        tb.search(tools, "Is heavy rain expected this weekend?", bm25_weight=weight).matches[0].tool
+        for weight in (0, 1)
+    ]
     assert first == tools
 
 

@@ -154,7 +154,7 @@ def test_compare_ranks_tests_and_refuses_other_data(built_demo, small, tmp_path,
 )
 @pytest.mark.slow
 def test_reference_scores_on_toolret(toolret, options, over_queries, over_tasks, within):
-    result = tb.evaluate(toolret, **options)
+    result = tb.evaluate(toolret, **{"retriever": "bm25", "view": "raw"} | options)
     found = [100 * result.metrics["ndcg@10"], 100 * result.task_mean["ndcg@10"]]
     assert found == pytest.approx([over_queries, over_tasks], abs=within)
 
@@ -168,7 +168,8 @@ def test_the_compact_view_retrieves_better(toolret):
 @pytest.mark.slow
 def test_reference_scores_in_korean(tmp_path, tokenizer, expected):
     folder = convert(tmp_path, shared("korean-retrieval"), splits="test=1").folder
-    assert 100 * tb.evaluate(folder, tokenizer=tokenizer).metrics["ndcg@10"] == pytest.approx(expected, abs=1)
+    result = tb.evaluate(folder, retriever="bm25", view="raw", tokenizer=tokenizer)
+    assert 100 * result.metrics["ndcg@10"] == pytest.approx(expected, abs=1)
 
 
 def test_names_stay_text_in_a_compared_table(built_demo, tmp_path):

@@ -117,7 +117,7 @@ def test_the_cards_recipe_rebuilds_the_dataset(built_demo, tmp_path):
 
 @pytest.mark.slow
 def test_our_score_equals_mtebs(model, built_demo):
-    ours = tb.evaluate(built_demo, split="train", retriever=MINILM, backend="torch").metrics["ndcg@10"]
+    ours = tb.evaluate(built_demo, split="train", retriever=MINILM, view="raw", backend="torch").metrics["ndcg@10"]
     assert 0.5 < ours < 1
     assert ours == pytest.approx(mteb_score(model, tb.mteb_task(built_demo, "train")), abs=1e-5)
 
