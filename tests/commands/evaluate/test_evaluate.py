@@ -100,7 +100,7 @@ def test_tokenizers(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_cross_encoder_improves_on_bm25_and_an_embedder_is_no_reranker(built_demo):
+def test_a_cross_encoder_improves_on_the_default_and_an_embedder_is_no_reranker(built_demo):
     run = cli(
         "evaluate",
         built_demo,
