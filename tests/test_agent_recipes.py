@@ -100,10 +100,8 @@ def test_pydantic_ai():
     with Scripted(*replies) as server:
         model = OpenAIChatModel("model", provider=OpenAIProvider(base_url=server.url, api_key="none"))
         tools = [Tool(function, defer_loading=True) for function in FUNCTIONS]
-        assert (
-            Agent(model, tools=tools, capabilities=[recipe("Pydantic AI")["tool_search"]]).run_sync("Hi").output
-            == "Yes"
-        )
+        agent = Agent(model, tools=tools, capabilities=[recipe("Pydantic AI")["tool_search"]])
+        assert asyncio.run(agent.run("Hi")).output == "Yes"
     before, after = ({tool["function"]["name"] for tool in request["tools"]} for request in server.seen[:2])
     assert (before, "get_forecast" in after, "bake_bread" in after) == ({"search_tools"}, True, False)
     assert server.seen[2]["messages"][-1]["content"] == "Rain in Oslo."
