@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from toolret_beir.converters.formats.conversation import first_text
-from toolret_beir.converters.formats.definitions import callable_name, cleaned, split_server
+from toolret_beir.converters.formats.definitions import callable_name, cleaned
 from toolret_beir.converters.formats.logs.offers import GROUP_KEYS, definitions_in
 from toolret_beir.converters.formats.rows import Skip
 from toolret_beir.converters.formats.source_tools import new_tool
 from toolret_beir.core.errors import ToolretError, UsageError
 from toolret_beir.core.literals import structure_of
 from toolret_beir.core.records import Tool
+from toolret_beir.core.tool_names import split_server
 
 
 def read_definitions(definitions: Iterable[Any]) -> Iterator[tuple[Tool, Any]]:

@@ -12,7 +12,7 @@ from toolret_beir.models.embedding.embedder import Embedder
 from toolret_beir.retrieval.first_stage import Examples, FirstStage, Retrieved, ToolTexts, dense_settings
 from toolret_beir.retrieval.logistic import Features, Logistic
 from toolret_beir.retrieval.names import NameIndex
-from toolret_beir.retrieval.ranking import Numbers, Scores
+from toolret_beir.retrieval.ranking import Numbers, Scores, highest
 from toolret_beir.retrieval.runs import Found, RunSettings
 from toolret_beir.retrieval.signals import Signals
 from toolret_beir.retrieval.tokenizers import Tokenizer, tokenizer_name
@@ -92,9 +92,7 @@ def ranked(
         if (others := np.delete(scores, group)).size:
             scores[group] += max(0, others.max() + _STEP_ABOVE_THE_REST - scores[group].min())
     scores = scores.round(6)
-    depth = min(depth, len(scores))
-    best = np.flatnonzero(scores >= np.partition(scores, -depth)[-depth])
-    best = best[np.argsort(-scores[best], kind="stable")][:depth]
+    best = highest(scores, depth)
     return best, scores[best]
 
 

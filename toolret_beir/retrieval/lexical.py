@@ -8,7 +8,7 @@ import numpy as np
 from toolret_beir.core.errors import ToolretError
 from toolret_beir.core.progress import log
 from toolret_beir.retrieval.ceilings import ranking_below
-from toolret_beir.retrieval.ranking import Ceiling, Numbers, Ranking, Scores
+from toolret_beir.retrieval.ranking import Ceiling, Numbers, Ranking, Scores, highest
 from toolret_beir.retrieval.tokenizers import Tokenizer, needs_other_rules, tokenize
 
 
@@ -53,10 +53,7 @@ class LexicalRanker:
         for query in queries.tolist():
             scores = self.all_scores(query)
             matching = np.flatnonzero(scores > 0)
-            tools = matching
-            if len(matching) > depth:
-                tools = matching[scores[matching] >= np.partition(scores[matching], -depth)[-depth]]
-            tools = tools[np.argsort(-scores[tools], kind="stable")][:depth]
+            tools = matching[highest(scores[matching], depth)]
             rankings.append(Ranking(tools, scores[tools], len(matching) <= depth))
         return rankings
 
@@ -71,9 +68,8 @@ class LexicalRanker:
 
     def all_scores(self, query: int) -> Scores:
         index, words = self._queries[query]
-        return np.asarray(index.get_scores(words) if words and index else np.zeros(self.size), dtype=np.float64).round(
-            6
-        )
+        scores = index.get_scores(words) if words and index else np.zeros(self.size)
+        return np.asarray(scores, dtype=np.float64).round(6)
 
 
 def _index(tools: list[list[str]]) -> Any:

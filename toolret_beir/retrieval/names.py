@@ -6,12 +6,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from toolret_beir.core.records import Tool
+from toolret_beir.core.tool_names import split_server
 from toolret_beir.dataset.compact import Outline, split_words
 
 _PIECE = re.compile(r"[A-Za-z0-9_.:/{}-]+|[^\W\x00-\x7f]+")
 _NAMESPACE = re.compile(r"__|[.:/]")
 _NO_LETTER = re.compile(r"[\W_]+")
-_HARNESS_PREFIX = re.compile(r"mcp__(.+?)__(.+)")
 _SAYS_LITTLE = {"mcp", "server", "remote", "api"}
 _CLAUSE_END = re.compile(r"[.,;!?]\s|\n")
 _CUES_BEFORE, _CUES_AFTER = {"use", "using", "run", "call", "invoke", "tool", "function"}, {"tool", "function"}
@@ -84,8 +84,8 @@ def _short_phrases(request: str) -> set[str]:
 
 
 def server_of(tool: Tool, outline: Outline) -> str:
-    prefixed = _HARNESS_PREFIX.fullmatch(outline.names[-1]) if outline.names else None
-    return str(tool.metadata.get("server") or (prefixed[1] if prefixed else ""))
+    prefix = split_server(outline.names[-1])[0] if outline.names else ""
+    return str(tool.metadata.get("server") or prefix)
 
 
 def _spellings(tool: Tool, outline: Outline) -> Iterator[str]:
@@ -95,8 +95,8 @@ def _spellings(tool: Tool, outline: Outline) -> Iterator[str]:
     yield from (tool.title, " ".join(outline.names), " ".join(outline.names[-2:]))
     for name in own:
         yield name
-        bare = prefixed[2] if (prefixed := _HARNESS_PREFIX.fullmatch(name)) else name
         if server:
+            bare = split_server(name)[1]
             bare = re.sub(rf"^(?:{re.escape(server)}|{re.escape(_brand(server))})[\W_]+", "", bare, flags=re.IGNORECASE)
             yield from (bare, *(f"{prefix} {rest}" for prefix in (server, _brand(server)) for rest in (name, bare)))
 

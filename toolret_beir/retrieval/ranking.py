@@ -61,3 +61,11 @@ def top_tools(ranker: Ranker, queries: Numbers, count: int) -> list[Ranking]:
         pending = np.array([query for query in pending.tolist() if query not in found], dtype=np.int64)
         depth *= 4
     return [found[query] for query in queries.tolist()]
+
+
+def highest(scores: Scores, count: int) -> Numbers:
+    """The places of the `count` highest scores, best first. Ties go to the lower place."""
+    places = np.arange(len(scores))
+    if len(scores) > count:
+        places = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+    return places[np.argsort(-scores[places], kind="stable")][:count]

@@ -24,13 +24,13 @@ _SUMMARY_CHARS = 300
 
 def name_words(tool: Tool, outline: Outline) -> str:
     """Its server and its name as words. Neighbours are joined too, since `YouTube` is one word to most people."""
-    names = " ".join([server_of(tool, outline), *(outline.names or [tool.title])])
+    names = _server_and_names(tool, outline)
     return " ".join([split_words(names), *_joined_words(names)])
 
 
 def summary(tool: Tool, outline: Outline, text: str) -> str:
     """Its server, its name and the start of its description, which a long list of parameters would drown."""
-    names = split_words(" ".join([server_of(tool, outline), *(outline.names or [tool.title])]))
+    names = split_words(_server_and_names(tool, outline))
     return encodable(f"{names}. {(outline.description or text)[:_SUMMARY_CHARS]}".removeprefix(". "))
 
 
@@ -50,6 +50,10 @@ def parts_of(request: str) -> list[str]:
     parts = [part.strip() for part in _JOIN.split(request) if len(part.encode()) > _SHORTEST_PART]
     size = -(-len(parts) // MOST_PARTS)
     return [" ".join(parts[at : at + size]) for at in range(0, len(parts), size)] if len(parts) > 1 else []
+
+
+def _server_and_names(tool: Tool, outline: Outline) -> str:
+    return " ".join([server_of(tool, outline), *(outline.names or [tool.title])])
 
 
 def _joined_words(names: str) -> Iterator[str]:

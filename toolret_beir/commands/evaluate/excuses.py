@@ -43,10 +43,11 @@ def _assess(misses: list[RankedQuery], dataset: Dataset, options: EvaluateOption
     # The miner's own model and view, so that the system under test is not its own judge.
     running = ModelOptions(cache_dir=options.pipeline.running.cache_dir)
     model = choose_embedder(None, running, tools, list(dataset.queries.values()))
-    with Embedder(model, running, texts=texts, may_quantise=True) as embedder:
-        vectors = embedder.embed_tools([render_tool(tool, "compact") for tool in tools])
-        dense = DenseRanker(vectors, embedder.embed_queries(queries))
     outlines = list(map(outline_of, tools))
+    compact = [render_tool(tool, "compact", outline) for tool, outline in zip(tools, outlines, strict=True)]
+    with Embedder(model, running, texts=texts, may_quantise=True) as embedder:
+        vectors = embedder.embed_tools(compact)
+        dense = DenseRanker(vectors, embedder.embed_queries(queries))
     assess = FalseNegativeFilter.of(tools, outlines, queries, dense, Illegible.to(model, tools, queries))
 
     def numbers(tool_ids: list[str]) -> list[int]:

@@ -16,7 +16,6 @@ _SECRET = re.compile(
 _MAY_HOLD_SECRETS = ("auth", "headers", "env", "credentials")
 _MAY_HOLD_SETTINGS = ("server", "connection", "transport", "config", "metadata")
 _URL_WITH_A_SECRET = re.compile(r"\w+://([^/\s]+@|\S*[?&]\w*(key|token|secret)=)", re.IGNORECASE)
-_SERVER_PREFIX = re.compile(r"mcp__(.+?)__(.+)")
 _PROVIDERS_OWN = {
     "name",
     "title",
@@ -50,12 +49,6 @@ def _is_a_setting(key: str, value: Any) -> bool:
         return bool(is_an_address or (key != "key" and _SECRET.fullmatch(key)))
     holds_settings = key in _MAY_HOLD_SETTINGS and any(_is_a_setting(*pair) for pair in value.items())
     return holds_settings or key in _MAY_HOLD_SECRETS or bool(_SECRET.fullmatch(key))
-
-
-def split_server(name: str) -> tuple[str, str]:
-    """The server, if the name is prefixed with one, and the tool's own name."""
-    found = _SERVER_PREFIX.fullmatch(name)
-    return (found[1], found[2]) if found else ("", name)
 
 
 def loosely(name: str) -> str:

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from toolret_beir.converters.formats.definitions import loosely, meaning, split_server
+from toolret_beir.converters.formats.definitions import loosely, meaning
 from toolret_beir.core.ids import tool_id
 from toolret_beir.core.records import Tool
+from toolret_beir.core.tool_names import split_server
 
 
 class ToolRegistry:

@@ -5,12 +5,13 @@ import marshal
 from collections.abc import Callable
 from typing import Any
 
-from toolret_beir.converters.formats.definitions import callable_name, cleaned, loosely, outline, split_server
+from toolret_beir.converters.formats.definitions import callable_name, cleaned, loosely, outline
 from toolret_beir.converters.formats.registry import ToolRegistry
 from toolret_beir.converters.formats.rows import Skip
 from toolret_beir.core.ids import tool_id
 from toolret_beir.core.literals import MAX_NESTING, nests_too_deep, structure_of
 from toolret_beir.core.records import Tool
+from toolret_beir.core.tool_names import split_server
 from toolret_beir.dataset.compact import tool_name
 from toolret_beir.dataset.compact.version_1 import unwrap_function
 

@@ -5,11 +5,12 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from toolret_beir.converters.formats.base import Skip
-from toolret_beir.converters.formats.definitions import callable_name, split_server
+from toolret_beir.converters.formats.definitions import callable_name
 from toolret_beir.converters.pipeline.source import Source
 from toolret_beir.core.literals import structure_of
 from toolret_beir.core.progress import log
 from toolret_beir.core.records import Tool
+from toolret_beir.core.tool_names import split_server
 
 
 class IgnoredTools:
